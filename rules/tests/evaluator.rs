@@ -1,0 +1,172 @@
+//! The evaluator against the plain model, on every back end of this CPU.
+
+use fastrand::Rng;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use traceback_rules::{Backend, Block, Condition, Counter, Evaluator, Rule, RuleSet, Test, plain};
+
+fn set_of(counters: usize, depth: u64, rules: Vec<Rule>) -> RuleSet {
+    let counter = |n| Counter { name: format!("c{n}"), id: format!("{n}"), kind: None, unit: None };
+    RuleSet { period_ns: 1, depth, counters: (0..counters).map(counter).collect(), rules, warnings: vec![] }
+}
+
+fn rule(test: Test, threshold: u64, begin_after: u64, end_after: u64) -> Rule {
+    let conditions = vec![Condition { column: 0, test, threshold }];
+    Rule { name: "r".into(), conditions, begin_after, end_after, cooldown: 0 }
+}
+
+fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
+}
+
+/// Columns that stay calm for long enough to be screened, then change pace, hover, jump or reset.
+fn random_rows(rng: &mut Rng, counters: usize, masked: bool) -> (Vec<u64>, usize) {
+    let width = 2 + counters + if masked { counters.div_ceil(64) } else { 0 };
+    let origins = [0, 1000, (1 << 63) - 3000, u64::MAX - 3000];
+    let mut columns: Vec<_> = (0..counters).map(|_| (pick(rng, &origins), rng.u64(..10), 0, false)).collect();
+    let (loss, calm) = (pick(rng, &[u32::MAX, 300, 8]), pick(rng, &[10, 150, 1000]));
+    let (mut rows, mut sample) = (Vec::new(), 0);
+    for _ in 0..rng.usize(1..1200) {
+        let mut row = vec![0; width];
+        row[0] = sample;
+        for (column, (value, pace, noise, missing)) in columns.iter_mut().enumerate() {
+            if rng.u32(..calm) == 0 {
+                match rng.u8(..6) {
+                    0 => *value = pick(rng, &origins),
+                    1 => *noise = rng.u64(..8),
+                    2 => *missing = masked,
+                    _ => *pace = pick(rng, &[0, 0, 1, 5, 20]),
+                }
+            }
+            *missing &= rng.u8(..10) > 0;
+            *value = value.wrapping_add(*pace);
+            row[2 + column] = value.wrapping_add(rng.u64(..=*noise));
+            if *missing {
+                row[2 + counters + column / 64] |= 1 << (column % 64);
+            }
+        }
+        rows.extend(row);
+        sample += 1 + if rng.u32(..loss) == 0 { pick(rng, &[1, 1, 2, 9, 100, 1 << 40]) } else { 0 };
+    }
+    (rows, width)
+}
+
+fn random_rule(rng: &mut Rng, counters: usize, depth: u64, rows: &[u64], width: usize) -> Rule {
+    let condition = |rng: &mut Rng| {
+        let (column, window) = (rng.usize(..counters), if rng.bool() { depth } else { rng.u64(1..=depth) });
+        let seen = rows[rng.usize(..rows.len() / width) * width + 2 + column];
+        let rise = window * pick(rng, &[0, 1, 5, 20]) + rng.u64(..2);
+        let ratio =
+            Test::RatioAbove { window, per: rng.usize(..counters), min_per: rng.u64(1..20), scale: 10 };
+        let choices = [
+            (Test::Above, seen),
+            (Test::Below, seen),
+            (Test::RiseAbove { window }, rise),
+            (Test::RiseBelow { window }, rise),
+            (Test::Step, rng.u64(..2000) >> rng.u8(..10)),
+            (ratio, rng.u64(..50)),
+        ];
+        let (test, threshold) = pick(rng, &choices);
+        let edges = [0, 1, (1 << 63) - 1, 1 << 63, (1 << 63) + 1, u64::MAX - 1, u64::MAX];
+        Condition { column, test, threshold: if rng.u8(..8) == 0 { pick(rng, &edges) } else { threshold } }
+    };
+    let conditions = (0..pick(rng, &[1, 1, 1, 2, 3])).map(|_| condition(rng)).collect();
+    let runs = [1, 1, 2, 5, depth, 100];
+    let cooldown = pick(rng, &[0, 0, 0, 1, 30, 200]);
+    Rule {
+        name: "r".into(),
+        conditions,
+        begin_after: pick(rng, &runs),
+        end_after: pick(rng, &runs),
+        cooldown,
+    }
+}
+
+#[test]
+fn every_back_end_agrees_with_the_plain_model_over_any_split() {
+    let config =
+        Config { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let transitions = std::cell::Cell::new(0);
+    let outcome = TestRunner::new(config).run(&proptest::num::u64::ANY, |seed| {
+        let rng = &mut Rng::with_seed(seed);
+        let (counters, depth) = (pick(rng, &[1, 2, 3, 4, 5, 6, 7, 9, 66]), pick(rng, &[1, 2, 7, 64, 100]));
+        let masked = rng.u8(..3) == 0;
+        let (rows, width) = random_rows(rng, counters, masked);
+        let count = pick(rng, &[1, 3, 8, 70]);
+        let set = set_of(
+            counters,
+            depth,
+            (0..count).map(|_| random_rule(rng, counters, depth, &rows, width)).collect(),
+        );
+        let wanted = plain::judge(&set, &rows, width);
+        transitions.set(transitions.get() + wanted.len());
+        for backend in [Backend::PORTABLE, Backend::best()] {
+            let most = pick(rng, &[1, 5, 70, 400]);
+            let got = plain::judge_in_blocks(&set, &rows, width, backend, || rng.usize(1..=most));
+            proptest::prop_assert_eq!(&got, &wanted, "{}", backend.name());
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(transitions.get() > 100_000, "the cases hardly fire: {}", transitions.get());
+}
+
+#[test]
+fn the_vector_back_end_is_the_one_that_runs() {
+    #[cfg(target_arch = "aarch64")]
+    let wanted = "neon";
+    #[cfg(target_arch = "x86_64")]
+    let wanted = if is_x86_feature_detected!("avx2") { "avx2" } else { "portable" };
+    assert_eq!(Evaluator::new(&set_of(2, 1, vec![]), false, Backend::best()).backend().name(), wanted);
+}
+
+/// `(sample, begins, value)` of one rule on one counter.
+fn flips(rule: Rule, depth: u64, samples: &[(u64, u64)]) -> Vec<(u64, bool, i128)> {
+    let rows: Vec<u64> = samples.iter().flat_map(|&(sample, value)| [sample, 0, value]).collect();
+    let flips = plain::judge_in_blocks(&set_of(1, depth, vec![rule]), &rows, 3, Backend::best(), || 64);
+    flips.iter().map(|flip| (samples[flip.row].0, flip.begins, flip.value)).collect()
+}
+
+fn numbered(values: &[u64]) -> Vec<(u64, u64)> {
+    (0..).zip(values.iter().copied()).collect()
+}
+
+#[test]
+fn the_five_rules_on_worked_examples() {
+    let levels = numbered(&[11, 10, 11, 12, 10, 11, 10, 10]);
+    assert_eq!(flips(rule(Test::Above, 10, 2, 2), 2, &levels), [(3, true, 12), (7, false, 0)]);
+    assert_eq!(flips(rule(Test::Below, 11, 2, 2), 2, &levels), [(7, true, 10)]);
+    let total = numbered(&[100, 105, 110, 116, 116, 116, 3, 13]);
+    assert_eq!(
+        flips(rule(Test::RiseAbove { window: 2 }, 10, 1, 2), 2, &total),
+        [(3, true, 11), (5, false, 0)]
+    );
+    assert_eq!(flips(rule(Test::RiseBelow { window: 2 }, 0, 1, 2), 2, &total), [(6, true, -113)]);
+    assert_eq!(flips(rule(Test::Step, 10, 1, 1), 2, &total), [(2, true, 10), (3, false, 0), (7, true, 10)]);
+}
+
+#[test]
+fn a_gap_causes_no_event_on_a_steadily_rising_counter() {
+    let samples: Vec<_> = [0, 1, 2, 3, 4, 7, 8, 9, 10, 500, 501, 502, 503, 504].map(|n| (n, n * 10)).into();
+    assert_eq!(flips(rule(Test::RiseAbove { window: 4 }, 40, 1, 4), 4, &samples), []);
+    assert_eq!(flips(rule(Test::RiseBelow { window: 4 }, 40, 1, 4), 4, &samples), []);
+}
+
+#[test]
+fn a_cooldown_skips_that_many_sample_numbers() {
+    let rule = Rule { cooldown: 2, ..rule(Test::Above, 0, 1, 1) };
+    assert_eq!(flips(rule, 1, &numbered(&[1, 0, 1, 1, 1])), [(0, true, 1), (1, false, 0), (4, true, 1)]);
+}
+
+#[test]
+fn an_unchanged_rule_keeps_its_run_through_a_reload() {
+    let (kept, added) = (rule(Test::Above, 0, 4, 1), rule(Test::RiseAbove { window: 2 }, 0, 1, 1));
+    let (old, new) = (set_of(1, 2, vec![kept.clone()]), set_of(1, 2, vec![added, kept]));
+    let ring: Vec<u64> = (0..4).flat_map(|n| [n, 0, n + 1]).collect();
+    let mut before = Evaluator::new(&old, false, Backend::best());
+    before.judge(&Block { ring: &ring, rows: 0..3, held: 0 }, |_| panic!("too early"));
+    let mut after = Evaluator::new(&new, false, Backend::best());
+    after.adopt(&before, &Evaluator::unchanged(&old.rules, &new.rules));
+    let mut begun = Vec::new();
+    after.judge(&Block { ring: &ring, rows: 3..4, held: 3 }, |flip| begun.push((flip.row, flip.rule)));
+    assert_eq!(begun, [(3, 0), (3, 1)]);
+}
