@@ -16,7 +16,7 @@ mod model;
 pub mod plain;
 pub mod words;
 
-pub use evaluator::{Backend, Block, Evaluator, Transition};
+pub use evaluator::{Backend, Block, Evaluator, Measure, Transition};
 pub use file::{Columns, Context, MAX_FILE_BYTES, Refusal, decode_text};
 pub use model::{Condition, Counter, Kind, Rule, RuleSet, Test};
 

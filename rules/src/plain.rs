@@ -1,6 +1,6 @@
 //! The rules as the manual states them, one sample at a time. The evaluator must agree with this.
 
-use crate::{Backend, Block, Condition, Evaluator, HEADER_WORDS, RuleSet, Test, Transition};
+use crate::{Backend, Block, Condition, Evaluator, HEADER_WORDS, Measure, RuleSet, Test, Transition};
 
 #[derive(Clone, Default)]
 struct ConditionState {
@@ -17,7 +17,7 @@ pub fn judge(set: &RuleSet, rows: &[u64], width: usize) -> Vec<Transition> {
         .iter()
         .map(|rule| (false, 0u64, None::<u64>, vec![ConditionState::default(); rule.conditions.len()]))
         .collect();
-    let mut transitions = Vec::new();
+    let (mut transitions, mut peaks) = (Vec::new(), vec![Measure::default(); set.rules.len()]);
     for at in 0..rows.len() {
         for (index, (rule, (active, run, ended_at, conditions))) in
             set.rules.iter().zip(&mut states).enumerate()
@@ -27,7 +27,12 @@ pub fn judge(set: &RuleSet, rows: &[u64], width: usize) -> Vec<Transition> {
                 let verdict = verdict(condition, state, &rows[..=at], set.counters.len());
                 missed |= matches!(verdict, Some((false, ..)));
                 unknown |= verdict.is_none();
-                first = first.or(verdict);
+                first = first.or(Some(verdict));
+            }
+            let (first_matches, value, per) = first.flatten().unwrap_or_default();
+            let measure = Measure { value, per };
+            if !*active || (first_matches && measure.is_beyond(peaks[index], rule.conditions[0].test)) {
+                peaks[index] = measure;
             }
             let resting = ended_at.is_some_and(|end| rows[at][0] - end <= rule.cooldown);
             if resting || (unknown && !missed) {
@@ -37,8 +42,7 @@ pub fn judge(set: &RuleSet, rows: &[u64], width: usize) -> Vec<Transition> {
             if *run >= if *active { rule.end_after } else { rule.begin_after } {
                 (*active, *run) = (!*active, 0);
                 *ended_at = (!*active).then_some(rows[at][0]);
-                let (_, value, per) = first.filter(|_| *active).unwrap_or_default();
-                transitions.push(Transition { row: at, rule: index, begins: *active, value, per });
+                transitions.push(Transition { row: at, rule: index, begins: *active, measure: peaks[index] });
             }
         }
     }

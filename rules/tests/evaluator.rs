@@ -119,11 +119,11 @@ fn the_vector_back_end_is_the_one_that_runs() {
     assert_eq!(Evaluator::new(&set_of(2, 1, vec![]), false, Backend::best()).backend().name(), wanted);
 }
 
-/// `(sample, begins, value)` of one rule on one counter.
+/// `(sample, begins, value or peak)` of one rule on one counter.
 fn flips(rule: Rule, depth: u64, samples: &[(u64, u64)]) -> Vec<(u64, bool, i128)> {
     let rows: Vec<u64> = samples.iter().flat_map(|&(sample, value)| [sample, 0, value]).collect();
     let flips = plain::judge_in_blocks(&set_of(1, depth, vec![rule]), &rows, 3, Backend::best(), || 64);
-    flips.iter().map(|flip| (samples[flip.row].0, flip.begins, flip.value)).collect()
+    flips.iter().map(|flip| (samples[flip.row].0, flip.begins, flip.measure.value)).collect()
 }
 
 fn numbered(values: &[u64]) -> Vec<(u64, u64)> {
@@ -133,15 +133,15 @@ fn numbered(values: &[u64]) -> Vec<(u64, u64)> {
 #[test]
 fn the_five_rules_on_worked_examples() {
     let levels = numbered(&[11, 10, 11, 12, 10, 11, 10, 10]);
-    assert_eq!(flips(rule(Test::Above, 10, 2, 2), 2, &levels), [(3, true, 12), (7, false, 0)]);
+    assert_eq!(flips(rule(Test::Above, 10, 2, 2), 2, &levels), [(3, true, 12), (7, false, 12)]);
     assert_eq!(flips(rule(Test::Below, 11, 2, 2), 2, &levels), [(7, true, 10)]);
     let total = numbered(&[100, 105, 110, 116, 116, 116, 3, 13]);
     assert_eq!(
         flips(rule(Test::RiseAbove { window: 2 }, 10, 1, 2), 2, &total),
-        [(3, true, 11), (5, false, 0)]
+        [(3, true, 11), (5, false, 11)]
     );
     assert_eq!(flips(rule(Test::RiseBelow { window: 2 }, 0, 1, 2), 2, &total), [(6, true, -113)]);
-    assert_eq!(flips(rule(Test::Step, 10, 1, 1), 2, &total), [(2, true, 10), (3, false, 0), (7, true, 10)]);
+    assert_eq!(flips(rule(Test::Step, 10, 1, 1), 2, &total), [(2, true, 10), (3, false, 10), (7, true, 10)]);
 }
 
 #[test]
@@ -154,7 +154,7 @@ fn a_gap_causes_no_event_on_a_steadily_rising_counter() {
 #[test]
 fn a_cooldown_skips_that_many_sample_numbers() {
     let rule = Rule { cooldown: 2, ..rule(Test::Above, 0, 1, 1) };
-    assert_eq!(flips(rule, 1, &numbered(&[1, 0, 1, 1, 1])), [(0, true, 1), (1, false, 0), (4, true, 1)]);
+    assert_eq!(flips(rule, 1, &numbered(&[1, 0, 1, 1, 1])), [(0, true, 1), (1, false, 1), (4, true, 1)]);
 }
 
 #[test]

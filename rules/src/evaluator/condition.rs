@@ -1,6 +1,7 @@
 //! The exact judgement of one condition on a chunk, and the band inside which its verdict cannot change.
 
 use super::chunk::{Chunk, LookBack};
+use super::{Measure, bits};
 use crate::{Condition, Test};
 
 /// A bit for each row of a chunk. `matched` lies within `known`.
@@ -33,6 +34,8 @@ pub(super) struct Memory {
     /// `inc_gt`'s base, and what it was when the chunk began.
     base: Option<u64>,
     base_before: Option<u64>,
+    /// The furthest past the threshold in the open event. Only a rule's first condition keeps one.
+    pub peak: Option<Measure>,
 }
 
 pub(super) struct Judge {
@@ -48,17 +51,26 @@ pub(super) struct Judge {
     pub band: Option<Band>,
     /// A row of this chunk has left the band.
     pub stirred: bool,
+    /// This chunk's matching rows that have not been compared with the peak.
+    pub unscanned: u64,
 }
 
 impl Judge {
+    /// Whether the last chunk's verdict holds for all of this one.
+    pub fn is_calm(&self) -> bool {
+        !self.stirred && self.band.is_some()
+    }
+
     pub fn verdicts(&mut self, chunk: &Chunk, back: &LookBack) -> Verdicts {
-        if !std::mem::take(&mut self.stirred) && self.band.is_some() {
-            return Verdicts { known: chunk.all(), matched: if self.matched { chunk.all() } else { 0 } };
+        if self.is_calm() {
+            self.unscanned = if self.matched { chunk.all() } else { 0 };
+            return Verdicts { known: chunk.all(), matched: self.unscanned };
         }
         let known = self.known(chunk);
         let verdicts =
             if known == 0 { Verdicts { known, matched: 0 } } else { self.exact(chunk, back, known) };
         let last = 1 << (chunk.len - 1);
+        (self.stirred, self.unscanned) = (false, verdicts.matched);
         self.matched = verdicts.matched & last != 0;
         self.band = if verdicts.known & last == 0 { None } else { self.band() };
         verdicts
@@ -145,13 +157,31 @@ impl Judge {
         (matched, Some(base))
     }
 
-    fn band(&self) -> Option<Band> {
+    /// Takes the matching rows among `rows` into the peak, if an event is open.
+    pub fn scan_for_peak(&mut self, chunk: &Chunk, back: &LookBack, rows: u64) {
+        if let Some(mut peak) = self.memory.peak {
+            for row in bits(self.unscanned & rows) {
+                let measure = self.compared(chunk, back, row);
+                peak = if measure.is_beyond(peak, self.condition.test) { measure } else { peak };
+            }
+            self.memory.peak = Some(peak);
+        }
+        self.unscanned &= !rows;
+    }
+
+    /// A new peak leaves the band, so peaks cost nothing between records.
+    pub fn band(&self) -> Option<Band> {
         let threshold = i128::from(self.condition.threshold);
+        let peak = |otherwise| self.memory.peak.map_or(otherwise, |peak| peak.value);
         let (from, up_to) = (|low| Band { low, ..Band::ANY }, |high| Band { high, ..Band::ANY });
         match (self.condition.test, self.matched) {
-            (Test::Above | Test::RiseAbove { .. }, true) => Some(from(threshold + 1)),
+            (Test::Above | Test::RiseAbove { .. }, true) => {
+                Some(Band { low: threshold + 1, high: peak(i128::MAX) })
+            }
             (Test::Above | Test::RiseAbove { .. }, false) => Some(up_to(threshold)),
-            (Test::Below | Test::RiseBelow { .. }, true) => Some(up_to(threshold - 1)),
+            (Test::Below | Test::RiseBelow { .. }, true) => {
+                Some(Band { low: peak(i128::MIN), high: threshold - 1 })
+            }
             (Test::Below | Test::RiseBelow { .. }, false) => Some(from(threshold)),
             (Test::Step, false) if threshold > 0 => {
                 self.memory.base.map(i128::from).map(|base| Band { low: base, high: base + threshold - 1 })
@@ -160,12 +190,12 @@ impl Judge {
         }
     }
 
-    /// What was compared with the threshold on a row that matched, and a ratio's divisor.
-    pub fn compared(&self, chunk: &Chunk, back: &LookBack, row: usize) -> (i128, u64) {
+    /// What was compared with the threshold on a row that matched.
+    pub fn compared(&self, chunk: &Chunk, back: &LookBack, row: usize) -> Measure {
         let Condition { column, test, .. } = self.condition;
         let value = chunk.value(row, column);
         let since = |earlier: u64| i128::from(value) - i128::from(earlier);
-        match test {
+        let (value, per) = match test {
             Test::Above | Test::Below => (value.into(), 0),
             Test::RiseAbove { .. } => (since(back.value(chunk, row, column, true)), 0),
             Test::RiseBelow { .. } => (since(back.value(chunk, row, column, false)), 0),
@@ -177,6 +207,7 @@ impl Judge {
                 let before = ((1 << row) - 1) & !chunk.missing(column);
                 (since(self.steps(chunk, before).1.unwrap_or(value)), 0)
             }
-        }
+        };
+        Measure { value, per }
     }
 }

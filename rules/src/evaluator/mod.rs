@@ -12,7 +12,7 @@ mod screen;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::{Condition, HEADER_WORDS, Rule, RuleSet};
+use crate::{Condition, HEADER_WORDS, Rule, RuleSet, Test};
 use chunk::{CHUNK_ROWS, Chunk};
 use condition::{Band, Judge, Memory, Verdicts};
 pub use lanes::Backend;
@@ -39,10 +39,29 @@ pub struct Transition {
     pub rule: usize,
     /// False for an end.
     pub begins: bool,
-    /// At a begin, the value or rise that the rule's first condition compared with its threshold.
+    /// For the rule's first condition: at a begin what tripped it, and at an end the event's peak.
+    pub measure: Measure,
+}
+
+/// What a condition compared with its threshold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Measure {
+    /// A value or a rise.
     pub value: i128,
-    /// What `value` is divided by if that condition is a ratio, else 0.
+    /// What a ratio divides it by; otherwise 0.
     pub per: u64,
+}
+
+impl Measure {
+    /// Whether this lies further past the threshold of `test` than `other`.
+    pub fn is_beyond(self, other: Self, test: Test) -> bool {
+        let times = |value: i128, per: u64| u128::from(value.max(0) as u64) * u128::from(per);
+        match test {
+            Test::Below | Test::RiseBelow { .. } => self.value < other.value,
+            Test::RatioAbove { .. } => times(self.value, other.per) > times(other.value, self.per),
+            _ => self.value > other.value,
+        }
+    }
 }
 
 struct Watch {
@@ -64,8 +83,8 @@ pub struct Evaluator {
     due: Vec<u64>,
     /// A bit for each probe whose band is out of date.
     stale: Vec<u64>,
-    /// This chunk's flipping rules, each with its rows and its state before them.
-    flips: Vec<(usize, u64, bool)>,
+    /// This chunk's flipping rules, each with its rows; and, with none, those whose peak may have moved.
+    flips: Vec<(usize, u64)>,
 }
 
 impl Evaluator {
@@ -106,6 +125,7 @@ impl Evaluator {
                     matched: false,
                     band: None,
                     stirred: false,
+                    unscanned: 0,
                 });
             }
             watches.push(Watch { rule: rule.clone(), judges: first..judges.len(), runs: Runs::default() });
@@ -157,8 +177,8 @@ impl Evaluator {
             });
             if self.due.iter().any(|&bits| bits != 0) {
                 self.visit_due_rules(&chunk);
-                self.refresh_bands();
                 self.report_flips(&chunk, &mut report);
+                self.refresh_bands();
             }
             first += len;
         }
@@ -169,6 +189,7 @@ impl Evaluator {
             for bit in bits(std::mem::take(&mut self.due[word])) {
                 let index = word * 64 + bit;
                 let watch = &mut self.watches[index];
+                let peak_may_move = watch.runs.active && !self.judges[watch.judges.start].is_calm();
                 let (mut matched, mut missed, mut banded) = (chunk.all(), 0, true);
                 for judge in &mut self.judges[watch.judges.clone()] {
                     let band = judge.band;
@@ -180,11 +201,10 @@ impl Evaluator {
                         set_bit(&mut self.stale, judge.probe);
                     }
                 }
-                let was_active = watch.runs.active;
                 let flips =
                     watch.runs.advance(&watch.rule, chunk, Verdicts { known: matched | missed, matched });
-                if flips != 0 {
-                    self.flips.push((index, flips, was_active));
+                if flips != 0 || peak_may_move {
+                    self.flips.push((index, flips));
                 }
                 if !banded || (matched >> (chunk.len - 1) == 1) != watch.runs.active {
                     set_bit(&mut self.due, index);
@@ -204,15 +224,27 @@ impl Evaluator {
 
     fn report_flips(&mut self, chunk: &Chunk, report: &mut impl FnMut(Transition)) {
         for row in bits(self.flips.iter().fold(0, |rows, flips| rows | flips.1)) {
-            for (rule, _, active) in self.flips.iter_mut().filter(|flips| flips.1 >> row & 1 == 1) {
-                *active = !*active;
-                let first = self.judges.get(self.watches[*rule].judges.start).filter(|_| *active);
-                let (value, per) = first
-                    .map_or((0, 0), |judge| judge.compared(chunk, self.screen.look_back(judge.group), row));
-                report(Transition { row: chunk.first + row, rule: *rule, begins: *active, value, per });
+            for &(rule, _) in self.flips.iter().filter(|flips| flips.1 >> row & 1 == 1) {
+                let judge = &mut self.judges[self.watches[rule].judges.start];
+                let back = self.screen.look_back(judge.group);
+                judge.scan_for_peak(chunk, back, u64::MAX >> (63 - row));
+                let ended = judge.memory.peak.take();
+                let measure =
+                    ended.unwrap_or_else(|| *judge.memory.peak.insert(judge.compared(chunk, back, row)));
+                report(Transition { row: chunk.first + row, rule, begins: ended.is_none(), measure });
             }
         }
-        self.flips.clear();
+        for (rule, _) in self.flips.drain(..) {
+            let judge = &mut self.judges[self.watches[rule].judges.start];
+            judge.scan_for_peak(chunk, self.screen.look_back(judge.group), u64::MAX);
+            judge.band = judge.band.and(judge.band());
+            set_bit(&mut self.stale, judge.probe);
+        }
+    }
+
+    /// The peak so far of the event that `rule` has open, if it has one.
+    pub fn peak(&self, rule: usize) -> Option<Measure> {
+        self.judges.get(self.watches.get(rule)?.judges.start)?.memory.peak
     }
 }
 
