@@ -1,0 +1,47 @@
+//! Why an engine cannot start or take a change.
+
+use std::io;
+use std::path::PathBuf;
+
+use traceback_diag_sampler::SourceError;
+use traceback_eventlog::disk::PlaceError;
+
+/// Each message says what to do.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The rules or the settings are wrong. There is a line for each fault.
+    #[error("{0}")]
+    Config(String),
+    /// The source cannot be opened.
+    #[error(transparent)]
+    Source(#[from] SourceError),
+    /// Another recorder is using this path.
+    #[error("another recorder is writing {0}; stop it, or choose another path")]
+    Busy(PathBuf),
+    /// The system refused a file, memory or a thread.
+    #[error("{what}: {cause}")]
+    #[non_exhaustive]
+    Io {
+        /// What could not be done.
+        what: String,
+        /// The system's error.
+        cause: io::Error,
+    },
+    /// A reload changes the counters, the period or the depth, which takes a new engine.
+    #[error("the counters, the period or the depth have changed, which takes a new run")]
+    NeedsRestart,
+}
+
+impl Error {
+    pub(crate) fn io(what: impl Into<String>) -> impl FnOnce(io::Error) -> Self {
+        |cause| Self::Io { what: what.into(), cause }
+    }
+}
+
+pub(crate) fn from_place(error: PlaceError) -> Error {
+    match error {
+        PlaceError::Busy(path) => Error::Busy(path),
+        PlaceError::Io(path, cause) => Error::Io { what: format!("cannot write {}", path.display()), cause },
+    }
+}
