@@ -19,6 +19,8 @@ pub enum CounterId {
     Rdma { name: String, port: Option<u32> },
     /// A file that holds one decimal number.
     File(String),
+    /// A counter of the program that embeds the engine.
+    App(String),
 }
 
 /// What is known about a counter without asking a device.
@@ -104,7 +106,7 @@ impl CounterId {
         let (head, rest) = text.split_once(':').unwrap_or((text, ""));
         let (head, rest) = (head.trim().to_lowercase(), rest.trim());
         match head.as_str() {
-            "netdev" | "ethtool" | "rdma" | "file" if rest.is_empty() => {
+            "netdev" | "ethtool" | "rdma" | "file" | "app" if rest.is_empty() => {
                 Err(format!("needs a name after \"{head}:\""))
             }
             "netdev" => match rest.to_lowercase() {
@@ -126,6 +128,7 @@ impl CounterId {
                 }
                 Ok(Self::Rdma { name: name.trim().to_owned(), port })
             }
+            "app" => Ok(Self::App(rest.to_owned())),
             "file" => Ok(Self::File(rest.to_owned())),
             name => match entries().find(|entry| entry.name == name) {
                 Some(entry) => entry.id(&rest.to_lowercase()).map(Self::Doca),
@@ -179,6 +182,7 @@ impl CounterId {
                     unit.filter(|_| !size_bucket)
                 })
             }
+            Self::App(_) => total(None),
             Self::File(_) => Facts { gauge: Some(true), unit: None },
         }
     }
@@ -197,6 +201,7 @@ impl fmt::Display for CounterId {
             Self::Ethtool(name) => write!(out, "ethtool:{name}"),
             Self::Rdma { name, port: None } => write!(out, "rdma:{name}"),
             Self::Rdma { name, port: Some(port) } => write!(out, "rdma:{name}:port={port}"),
+            Self::App(name) => write!(out, "app:{name}"),
             Self::File(path) => write!(out, "file:{path}"),
         }
     }

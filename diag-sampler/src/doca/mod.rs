@@ -114,6 +114,7 @@ pub struct DocaSource {
     /// `None` between a failure and the reopening.
     diag: Option<Diag>,
     numbering: Numbering,
+    largest_reply: usize,
     clock: Clock,
 }
 
@@ -133,6 +134,7 @@ impl DocaSource {
             ids: ids.to_vec(),
             period_ns,
             diag: Some(diag),
+            largest_reply: 0,
             numbering: Numbering::new(period_ns, real_time),
             clock: Clock { kind: clock_kind(real_time), offset_ns: 0, error_ns: u64::MAX },
         })
@@ -196,8 +198,9 @@ impl Source for DocaSource {
         let returned = host_ns();
         let (count, skipped) = reply.inspect_err(|_| self.diag = None)?;
         self.numbering.rewrite(&mut rows[..count * width], width, skipped, returned);
-        // A reply stops short at a loss, with more behind it.
-        let more = count == asked || skipped;
+        // A reply stops short at a loss, and a device may have a smaller limit than ours.
+        let more = count == asked || skipped || count >= self.largest_reply.max(1);
+        self.largest_reply = self.largest_reply.max(count);
         if let Some(last) = count.checked_sub(1) {
             let waiting = if more { self.info.backlog } else { 1 };
             self.measure_clock(

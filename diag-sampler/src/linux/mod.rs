@@ -100,6 +100,9 @@ impl LinuxSource {
             let file = match id {
                 CounterId::Netdev(_) | CounterId::Ethtool(_) => continue,
                 CounterId::Doca(_) => Err("it is a hardware ID".to_owned()),
+                CounterId::App(_) => {
+                    Err("only a program that embeds the engine has app: counters".to_owned())
+                }
                 CounterId::Rdma { name, port } => rdma_file(&device, name, *port),
                 CounterId::File(path) => readable_file(Path::new(path), 1),
             };

@@ -1,0 +1,76 @@
+//! Where a command's result goes. A file appears whole or not at all, and never replaces evidence.
+
+use std::fs::{File, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tempfile::TempPath;
+use traceback_eventlog::disk::Place;
+
+use crate::read::is_recording;
+use crate::usage;
+
+pub struct Destination {
+    pub out: BufWriter<File>,
+    /// The file being written, and the name that it takes when finished.
+    rename: Option<(TempPath, PathBuf)>,
+}
+
+impl Destination {
+    /// Stdout, if there is no path or it is `-`.
+    pub fn open(path: Option<&Path>) -> Result<Self> {
+        let (file, rename) = match path.filter(|&path| path != "-") {
+            Some(path) => Self::create(path).with_context(|| format!("cannot write {}", path.display()))?,
+            None => (io::stdout().as_fd().try_clone_to_owned()?.into(), None),
+        };
+        Ok(Self { out: BufWriter::with_capacity(256 << 10, file), rename })
+    }
+
+    /// Refuses a path that is one of `inputs`, or a recording.
+    pub fn apart_from(path: Option<&Path>, inputs: &[PathBuf]) -> Result<Self> {
+        if let Some(there) = path.and_then(|path| path.canonicalize().ok()).filter(|there| there.is_file()) {
+            let is_input = inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == there));
+            if is_input || Place::is_claimed(&there) || is_recording(&there) {
+                return Err(usage(format!(
+                    "{} holds evidence, and would be overwritten; choose another -o",
+                    there.display()
+                )));
+            }
+        }
+        Self::open(path)
+    }
+
+    fn create(named: &Path) -> io::Result<(File, Option<(TempPath, PathBuf)>)> {
+        let (path, is_stream) = Place::resolve(named)?;
+        if is_stream {
+            return Ok((File::options().append(true).open(path)?, None));
+        }
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(".traceback-").permissions(Permissions::from_mode(0o640));
+        let (file, temporary) = builder.tempfile_in(path.parent().unwrap_or(Path::new(".")))?.into_parts();
+        Ok((file, Some((temporary, path))))
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        self.out.flush()?;
+        self.rename.map_or(Ok(()), |(temporary, path)| Ok(temporary.persist(path)?))
+    }
+}
+
+impl Write for Destination {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write(bytes)
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.out.write_all(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}

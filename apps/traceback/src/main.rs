@@ -1,0 +1,52 @@
+//! The `traceback` program. Exit status: 0 done, 1 failed, 2 bad usage or rules file.
+#![forbid(unsafe_code)]
+
+mod cli;
+mod demo;
+mod events;
+mod export;
+mod flags_file;
+mod quantity;
+mod read;
+mod record;
+mod terminal;
+mod verify;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use cli::{Cli, Command};
+
+/// A mistake in what the user asked for, rather than a failure to do it.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+fn usage(message: impl Into<String>) -> anyhow::Error {
+    Usage(message.into()).into()
+}
+
+fn run(cli: Cli) -> anyhow::Result<()> {
+    terminal::start_logging(cli.record.log_level, cli.command.is_none());
+    match cli.command {
+        None => record::run(&cli.record),
+        Some(Command::Demo) => demo::run(),
+        Some(Command::Events(args)) => events::run(&args),
+        Some(Command::Export(args)) => export::run(&args),
+        Some(Command::Verify(args)) => verify::run(&args),
+    }
+}
+
+fn main() -> ExitCode {
+    let Err(error) = flags_file::parse_command_line().and_then(run) else { return ExitCode::SUCCESS };
+    // `traceback events | head` has had all that it wanted.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    for line in format!("{error:#}").lines() {
+        let _ = writeln!(io::stderr(), "traceback: {}", terminal::plain(line));
+    }
+    let is_usage =
+        error.is::<Usage>() || matches!(error.downcast_ref(), Some(traceback_engine::Error::Config(_)));
+    ExitCode::from(if is_usage { 2 } else { 1 })
+}

@@ -1,0 +1,120 @@
+//! One file of either kind.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use traceback_eventlog::recording::{self, ReadAt};
+use traceback_eventlog::{Header, Item, text};
+
+use super::measure::Measurer;
+
+pub enum Reader {
+    Recording(recording::Reader<File>),
+    Text(Box<text::Reader<BufReader<File>>>, Measurer),
+}
+
+/// Whether a file that starts so is a text log.
+fn is_text_log(start: &[u8]) -> bool {
+    start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).starts_with(text::TITLE.as_bytes())
+}
+
+/// The file, and its first bytes.
+fn open(path: &Path) -> Result<(File, Vec<u8>)> {
+    let (file, mut start) = (File::open(path)?, vec![0; 32]);
+    let length = file.fill(&mut start, 0)?;
+    start.truncate(length);
+    Ok((file, start))
+}
+
+pub fn is_recording(path: &Path) -> bool {
+    open(path).is_ok_and(|(_, start)| recording::is_recording(&start))
+}
+
+impl Reader {
+    /// A text log goes on from `earlier`, if that is one.
+    pub fn open(path: &Path, earlier: Option<Self>) -> Result<Self> {
+        let (file, start) = open(path)?;
+        if !is_text_log(&start) {
+            return match recording::Reader::open(file) {
+                Err(traceback_eventlog::ReadError::NotARecording) => {
+                    bail!("it is neither a recording nor a text log")
+                }
+                other => Ok(Self::Recording(other?)),
+            };
+        }
+        let input = BufReader::with_capacity(256 << 10, file);
+        Ok(match earlier {
+            Some(Self::Text(mut reader, measurer)) => {
+                reader.continue_in(input);
+                Self::Text(reader, measurer)
+            }
+            _ => Self::Text(
+                Box::new(text::Reader::new(input, path.display().to_string())),
+                Measurer::default(),
+            ),
+        })
+    }
+
+    /// A recording then skips the blocks with none of these samples. Text has to be read whole.
+    pub fn want_rows(&mut self, samples: Option<RangeInclusive<u64>>) {
+        if let Self::Recording(reader) = self {
+            reader.want_rows(samples);
+        }
+    }
+
+    pub fn offset(&self) -> u64 {
+        match self {
+            Self::Recording(reader) => reader.offset(),
+            Self::Text(reader, _) => reader.offset(),
+        }
+    }
+
+    pub fn read(&mut self) -> Result<Option<Item<'_>>> {
+        Ok(match self {
+            Self::Recording(reader) => reader.read()?,
+            Self::Text(reader, measurer) => reader.read()?.map(|item| measurer.complete(item)),
+        })
+    }
+}
+
+/// What the start of a file says about its place among others.
+pub struct Input {
+    pub path: PathBuf,
+    pub bytes: u64,
+    /// `None` if its writer had not got so far.
+    pub header: Option<Arc<Header>>,
+    /// When its run began, then how far into the run it starts.
+    pub order: (u64, u64),
+    /// Whether it starts in the middle of a capture.
+    pub continues: bool,
+}
+
+impl Input {
+    pub fn peek(path: &Path) -> Result<Self> {
+        Self::try_peek(path).with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    fn try_peek(path: &Path) -> Result<Self> {
+        let mut reader = Reader::open(path, None)?;
+        let is_text = matches!(reader, Reader::Text(..));
+        let bytes = path.metadata()?.len();
+        let mut input =
+            Self { path: path.to_owned(), bytes, header: None, order: (0, u64::MAX), continues: false };
+        while let Some(item) = reader.read()? {
+            match item {
+                Item::Header(header) => (input.order.0, input.header) = (header.started_ns, Some(header)),
+                Item::Open(_) => input.continues = true,
+                Item::Rows(rows) => {
+                    input.order = if is_text { (rows[1], 0) } else { (input.order.0, rows[0]) };
+                    break;
+                }
+                _ => {}
+            }
+        }
+        Ok(input)
+    }
+}

@@ -1,0 +1,73 @@
+//! Says on stderr what the engine notices, without letting a flapping rule flood it.
+
+use std::time::{Duration, Instant};
+
+use traceback_engine::Notice;
+use tracing::{info, warn};
+
+use crate::quantity;
+
+/// Lines that may come at once; one more is allowed for each `REGAIN`.
+const BURST: u32 = 20;
+const REGAIN: Duration = Duration::from_secs(1);
+
+/// A token bucket.
+pub struct Allowance {
+    /// When it will be full again.
+    full_at: Instant,
+}
+
+impl Allowance {
+    pub fn new() -> Self {
+        Self { full_at: Instant::now() }
+    }
+
+    pub fn take(&mut self) -> bool {
+        let now = Instant::now();
+        let allowed = self.full_at < now + REGAIN * (BURST - 1);
+        if allowed {
+            self.full_at = self.full_at.max(now) + REGAIN;
+        }
+        allowed
+    }
+}
+
+pub struct Narrator {
+    allowance: Allowance,
+    unsaid: u64,
+}
+
+impl Narrator {
+    pub fn new() -> Self {
+        Self { allowance: Allowance::new(), unsaid: 0 }
+    }
+
+    pub fn hear(&mut self, notice: &Notice) {
+        match notice {
+            Notice::Warning(message) => warn!("{}", crate::terminal::plain(message)),
+            Notice::Begin(_) | Notice::End(_) if !self.allowance.take() => self.unsaid += 1,
+            Notice::Begin(event) | Notice::End(event) => {
+                self.own_up();
+                let (header, marker) = event.parts();
+                let (verb, label) =
+                    if matches!(notice, Notice::Begin(_)) { ("begins", "") } else { ("ends", "peak ") };
+                let detail = match (event.reason(), quantity::measure(header, marker)) {
+                    (Some(reason), _) => format!(" ({reason})"),
+                    (None, measure) if measure.is_empty() => measure,
+                    (None, measure) => format!(" ({label}{measure})"),
+                };
+                info!("event {verb}: \"{}\" at sample {}{detail}", event.rule(), event.sample());
+            }
+            _ => self.own_up(),
+        }
+    }
+
+    fn own_up(&mut self) {
+        if self.unsaid > 0 {
+            info!(
+                "{} or more begins and ends are not shown here; the outputs have them",
+                std::mem::take(&mut self.unsaid)
+            );
+        }
+    }
+}
