@@ -2,7 +2,7 @@
 //! take the memory, start the device, and only then move the earlier run's files.
 
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::time::Instant;
 
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
@@ -166,8 +166,9 @@ fn assemble(
             (Box::new(source), Some(input), Some(ring))
         }
     };
-    let (mut to_writer, from_sampler) = queue(queue_words, width).map_err(no_memory())?;
-    let text_queue = text_log.as_ref().map(|_| queue(queue_words, width)).transpose().map_err(no_memory())?;
+    let (mut to_writer, from_sampler) = queue(queue_words, width, true).map_err(no_memory())?;
+    let text_queue =
+        text_log.as_ref().map(|_| queue(queue_words, width, false)).transpose().map_err(no_memory())?;
     let tallies: Vec<Arc<Tally>> =
         (0..set.rules.len() as u32).map(|id| Arc::new(Tally { id, ..Tally::default() })).collect();
     let evaluator = Evaluator::new(&set, header.masked, Backend::best());
@@ -191,12 +192,6 @@ fn assemble(
     let budget =
         Arc::new(Budget::new(settings.max_disk, header_bytes(&header), text_path, recording_path, warn));
 
-    source.start()?;
-    let open = |claimed: Option<Claimed>, kind| {
-        claimed.map(|c| c.open(kind, header.clone(), &budget, &hub)).transpose()
-    };
-    let (recording, text_log) = (open(recording, Kind::Recording)?, open(text_log, Kind::Text)?);
-
     let rule_count = set.rules.len();
     let shared = Arc::new(Shared {
         started: Instant::now(),
@@ -207,7 +202,7 @@ fn assemble(
         has_text_log: text_log.is_some(),
         stopping: AtomicBool::new(false),
         threads: OnceLock::new(),
-        header: Mutex::new(header),
+        header: Mutex::new(header.clone()),
         header_changes: AtomicU64::new(0),
         in_force: Mutex::new(InForce { set, tallies, reloads: 0 }),
         reloads: Default::default(),
@@ -222,6 +217,10 @@ fn assemble(
         faults: Mutex::default(),
     });
 
+    // The threads are ready before the device starts, because a small ring fills in milliseconds. Each
+    // waits for what it lacks, and ends if that never comes.
+    let ((give_source, source_given), (give_recording, recording_given)) = (mpsc::channel(), mpsc::channel());
+    let (give_text_log, text_log_given) = mpsc::channel();
     // From the last stage to the first: if one cannot start, dropping its queue ends those after it.
     let give_up: [Arc<AtomicBool>; 2] = Default::default();
     let outlet = |producer, give_up: &Arc<AtomicBool>| {
@@ -229,16 +228,17 @@ fn assemble(
     };
     let (mut text, mut forward) = (None, None);
     if let Some((mut producer, consumer)) = text_queue {
-        let stage = Stage::new(shared.clone(), Kind::Text, text_log, None);
-        let worker = text.insert(Worker::guarded("tb-text", &shared, move || stage.run(consumer))?);
+        let stage = Stage::new(shared.clone(), Kind::Text, None);
+        let worker =
+            text.insert(Worker::guarded("tb-text", &shared, move || stage.run(&text_log_given, consumer))?);
         producer.set_consumer(worker.thread());
         forward = Some(outlet(producer, &give_up[0]));
     }
-    let stage = Stage::new(shared.clone(), Kind::Recording, recording, forward);
-    let writer = Worker::guarded("tb-writer", &shared, move || stage.run(from_sampler))?;
+    let stage = Stage::new(shared.clone(), Kind::Recording, forward);
+    let writer = Worker::guarded("tb-writer", &shared, move || stage.run(&recording_given, from_sampler))?;
     to_writer.set_consumer(writer.thread());
     let detector = Detector::new(rules, outlet(to_writer, &give_up[1]), settings.record_all);
-    let sampler = Sampler::new(shared.clone(), source, history, detector, settings.poll);
+    let sampler = Sampler::prepare(shared.clone(), source.info().backlog, history, detector, settings.poll);
     let hub = shared.hub.clone();
     let sampler = Worker::guarded("tb-sampler", &shared, move || {
         if let Some(id) =
@@ -246,10 +246,25 @@ fn assemble(
         {
             hub.warn(format!("cannot pin the sampler to CPU {id}"));
         }
-        sampler.run();
+        let Ok(source) = source_given.recv() else { return };
+        sampler(source).run();
         drop(black_box);
         hub.post(&Notice::Stopped);
     })?;
     shared.threads.get_or_init(|| [&sampler, &writer].into_iter().chain(&text).map(Worker::thread).collect());
-    Ok((Engine::new(shared, Threads { sampler, writer, text, subscribers, give_up }), input))
+    let engine = Engine::new(shared.clone(), Threads { sampler, writer, text, subscribers, give_up });
+
+    // Declared after the engine, so that on an error these go first and let its threads end.
+    let (give_source, outputs) =
+        (give_source, [(recording, Kind::Recording, give_recording), (text_log, Kind::Text, give_text_log)]);
+    source.start()?;
+    let _ = give_source.send(source);
+    for (claimed, kind, give) in outputs {
+        let _ = give.send(
+            claimed
+                .map(|claimed| claimed.open(kind, header.clone(), &shared.budget, &shared.hub))
+                .transpose()?,
+        );
+    }
+    Ok((engine, input))
 }

@@ -43,7 +43,7 @@ fn consume(mut queue: Consumer) -> (Vec<u64>, u64) {
 #[test]
 fn the_queue_wraps_and_received_plus_dropped_is_offered() {
     model(3, || {
-        let (mut producer, consumer) = queue(7, 2).unwrap();
+        let (mut producer, consumer) = queue(7, 2, false).unwrap();
         let stage = thread::spawn(move || consume(consumer));
         producer.set_consumer(stage.thread().clone());
         let mut backlog = Backlog::new(2, 0, Cause::Queue);
@@ -65,7 +65,7 @@ fn the_queue_wraps_and_received_plus_dropped_is_offered() {
 #[test]
 fn shutdown_loses_no_row_and_no_wake_up() {
     model(4, || {
-        let (mut producer, consumer) = queue(16, 2).unwrap();
+        let (mut producer, consumer) = queue(16, 2, false).unwrap();
         let stage = thread::spawn(move || consume(consumer));
         producer.set_consumer(stage.thread().clone());
         producer.rows(&[0, !0]);

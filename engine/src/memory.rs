@@ -1,4 +1,4 @@
-//! Large buffers of words, anonymous or in a file, with every page present before the run begins.
+//! Large buffers of words, anonymous or in a file. The sampler's have every page present from the start.
 #![allow(unsafe_code)]
 
 use std::fs::File;
@@ -10,6 +10,8 @@ use memmap2::{Advice, MmapMut, MmapOptions, MmapRaw};
 
 use crate::sync::AtomicU64;
 
+const HUGE_PAGE_BYTES: usize = 2 << 20;
+
 /// A part of a file whose blocks are reserved, or `None` for anonymous memory.
 pub(crate) type Backing<'a> = Option<(&'a File, u64)>;
 
@@ -20,9 +22,11 @@ struct Mapping {
 }
 
 impl Mapping {
-    fn new(words: usize, backing: Backing) -> io::Result<Self> {
+    fn new(words: usize, backing: Backing, present: bool) -> io::Result<Self> {
         let mut options = MmapOptions::new();
-        options.len(words * 8);
+        // Whole huge pages spare the TLB, and the kernel aligns only such a length.
+        let is_large = backing.is_none() && words * 8 > HUGE_PAGE_BYTES;
+        options.len(if is_large { (words * 8).next_multiple_of(HUGE_PAGE_BYTES) } else { words * 8 });
         let mut map: MmapMut = match backing {
             // SAFETY: the file was just made by this process, which holds its path's lock.
             Some((file, offset)) => unsafe { options.offset(offset).map_mut(file) }?,
@@ -30,7 +34,7 @@ impl Mapping {
         };
         // Only advice: the loop does the same for a kernel that takes neither.
         let _ = map.advise(Advice::HugePage);
-        if map.advise(Advice::PopulateWrite).is_err() {
+        if present && map.advise(Advice::PopulateWrite).is_err() {
             map.iter_mut().step_by(4096).for_each(|byte| *std::hint::black_box(byte) = 0);
         }
         Ok(Self { map: map.into(), words })
@@ -46,7 +50,7 @@ pub(crate) struct Words(Mapping);
 
 impl Words {
     pub fn new(words: usize, backing: Backing) -> io::Result<Self> {
-        Mapping::new(words, backing).map(Self)
+        Mapping::new(words, backing, true).map(Self)
     }
 }
 
@@ -73,7 +77,7 @@ pub(crate) struct Atomics(Mapping);
 #[cfg(not(loom))]
 impl Atomics {
     pub fn new(words: usize, backing: Backing) -> io::Result<Self> {
-        Mapping::new(words, backing).map(Self)
+        Mapping::new(words, backing, true).map(Self)
     }
 
     #[inline]
@@ -110,9 +114,10 @@ pub(crate) struct SharedWords {
 unsafe impl Sync for SharedWords {}
 
 impl SharedWords {
-    pub fn new(words: usize) -> io::Result<Self> {
+    /// Unless `present`, a page is taken only when it is first used.
+    pub fn new(words: usize, present: bool) -> io::Result<Self> {
         Ok(Self {
-            mapping: Mapping::new(words, None)?,
+            mapping: Mapping::new(words, None, present)?,
             #[cfg(loom)]
             accesses: (0..words).map(|_| loom::cell::UnsafeCell::new(())).collect(),
         })

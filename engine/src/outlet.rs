@@ -10,7 +10,8 @@ use crate::queue::Producer;
 
 /// The consumer is woken at the latest when this much waits, while it is still in the cache.
 const WAKE_WORDS: usize = 128 << 10;
-const FULL_PAUSE: Duration = Duration::from_micros(500);
+const PAUSE: Duration = Duration::from_micros(500);
+const CATCH_UP_PAUSES: usize = 6;
 
 struct Link {
     producer: Producer,
@@ -20,12 +21,23 @@ struct Link {
 }
 
 impl Link {
+    /// A producer that may wait gives the consumer a moment to catch up. Running ahead would gain
+    /// nothing, and would drag the whole ring through the cache.
+    fn hand_over(&mut self) {
+        self.producer.wake();
+        for _ in 0..CATCH_UP_PAUSES {
+            if self.waits && !self.producer.is_empty() {
+                std::thread::sleep(PAUSE);
+            }
+        }
+    }
+
     /// After a refusal: pauses and returns true if the offer should be made again.
     fn pause(&mut self) -> bool {
         self.producer.wake();
         let waits = self.waits && !self.give_up.load(Relaxed) && !self.producer.is_abandoned();
         if waits {
-            std::thread::sleep(FULL_PAUSE);
+            std::thread::sleep(PAUSE);
         }
         waits
     }
@@ -69,7 +81,7 @@ impl Outlet {
     pub fn rows(&mut self, rows: &[u64]) {
         self.backlog.rows(&mut self.link, rows);
         if self.link.producer.unannounced() >= WAKE_WORDS {
-            self.link.producer.wake();
+            self.link.hand_over();
         }
     }
 

@@ -8,11 +8,13 @@
 //! 3. The producer may write the words from `head` up to a capacity past a `tail` loaded with `Acquire`.
 //! 4. Each stores its counter with `Release`, after its last access to the words that this hands over.
 //! 5. `closed` is stored after the last `head`. So a consumer that sees it and then finds nothing is done.
+//! 6. Word `origin` lies at the ring's start. The producer moves it only while the queue is empty, and the
+//!    consumer reads it only while it is not. So a queue that keeps up reuses the same few cached pages.
 #![allow(unsafe_code)]
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crossbeam::utils::CachePadded;
 use traceback_eventlog::{Note, Sink};
@@ -33,17 +35,19 @@ struct Ring {
     capacity: usize,
     head: CachePadded<AtomicUsize>,
     tail: CachePadded<AtomicUsize>,
+    origin: AtomicUsize,
     closed: AtomicBool,
     abandoned: AtomicBool,
 }
 
-/// A queue of `capacity` words, for rows of `width` words.
-pub fn queue(capacity: usize, width: usize) -> io::Result<(Producer, Consumer)> {
+/// A queue of `capacity` words, for rows of `width` words. With `present`, the producer meets no page fault.
+pub fn queue(capacity: usize, width: usize, present: bool) -> io::Result<(Producer, Consumer)> {
     let ring = Arc::new(Ring {
-        words: SharedWords::new(capacity)?,
+        words: SharedWords::new(capacity, present)?,
         capacity,
         head: CachePadded::new(AtomicUsize::new(0)),
         tail: CachePadded::new(AtomicUsize::new(0)),
+        origin: AtomicUsize::new(0),
         closed: AtomicBool::new(false),
         abandoned: AtomicBool::new(false),
     });
@@ -77,6 +81,10 @@ impl Producer {
         }
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.ring.tail.load(Relaxed) == self.head
+    }
+
     pub(crate) fn is_abandoned(&self) -> bool {
         self.ring.abandoned.load(Acquire)
     }
@@ -85,7 +93,10 @@ impl Producer {
     fn send(&mut self, kind: u64, payload: &[u64], unit: usize) -> usize {
         let ring = &*self.ring;
         let mut free = ring.capacity - (self.head - ring.tail.load(Acquire));
-        let mut at = self.head % ring.capacity;
+        if free == ring.capacity {
+            ring.origin.store(self.head, Relaxed);
+        }
+        let mut at = (self.head - ring.origin.load(Relaxed)) % ring.capacity;
         let to_end = ring.capacity - at;
         if to_end <= unit && to_end <= free {
             // SAFETY: rule 3; `to_end` words are free, and that is at least one.
@@ -160,7 +171,7 @@ impl Consumer {
         if self.tail == ring.head.load(Acquire) {
             return false;
         }
-        let at = self.tail % ring.capacity;
+        let at = (self.tail - ring.origin.load(Relaxed)) % ring.capacity;
         // SAFETY: rule 2; a message starts at `tail`.
         let tag = unsafe { ring.words.get(at..at + 1) }[0];
         let length = (tag >> 8) as usize;
@@ -199,7 +210,7 @@ mod tests {
     #[test]
     fn everything_arrives_in_order_through_many_laps() {
         const TOTAL: u64 = 200_000;
-        let (mut producer, mut consumer) = queue(101, 3).unwrap();
+        let (mut producer, mut consumer) = queue(101, 3, true).unwrap();
         let sender = std::thread::spawn(move || {
             let (mut rng, mut next) = (fastrand::Rng::with_seed(1), 0);
             while next < TOTAL {

@@ -9,7 +9,7 @@ use traceback_eventlog::{Cause, Gap, Note};
 
 use crate::capture::Detector;
 use crate::history::History;
-use crate::shared::Shared;
+use crate::shared::{Shared, Timings};
 use crate::timing::Timing;
 use crate::trigger::{self, Trigger};
 
@@ -41,23 +41,25 @@ pub(crate) struct Sampler {
 }
 
 impl Sampler {
-    pub fn new(
+    /// Allocates now, for a source that comes once it has started.
+    pub fn prepare(
         shared: Arc<Shared>,
-        source: Box<dyn Source>,
+        backlog: u64,
         history: History,
         detector: Detector,
         poll: Duration,
-    ) -> Self {
-        let backlog = source.info().backlog;
+    ) -> impl FnOnce(Box<dyn Source>) -> Self {
+        let Timings { query, evaluation, lateness, .. } = &shared.timings;
+        let [query_time, evaluation_time, lateness] = [query, evaluation, lateness].map(Timing::new);
         // Eight reads a ring ride out a pause of the thread for most of one.
         let ring = Duration::from_nanos(backlog.saturating_mul(shared.period_ns));
-        Self {
+        move |source| Self {
             poll: if backlog == 0 { poll } else { poll.min(ring / 8) },
             backlog,
             triggers: heapless::Vec::new(),
-            query_time: Timing::new(&shared.timings.query),
-            evaluation_time: Timing::new(&shared.timings.evaluation),
-            lateness: Timing::new(&shared.timings.lateness),
+            query_time,
+            evaluation_time,
+            lateness,
             announced_at: shared.started,
             quantiles_at: shared.started,
             announced_rows: 0,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Acquire;
+use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use traceback_diag_sampler::host_ns;
@@ -34,13 +35,15 @@ pub(crate) struct Stage {
 
 impl Stage {
     /// The recording's stage runs even with no recording, since it also tells subscribers.
-    pub fn new(shared: Arc<Shared>, kind: Kind, output: Option<Output>, forward: Option<Outlet>) -> Self {
+    pub fn new(shared: Arc<Shared>, kind: Kind, forward: Option<Outlet>) -> Self {
         let is_primary = (kind == Kind::Recording) == shared.has_recording;
         let detection = is_primary.then(|| (Timing::new(&shared.timings.detection), Vec::new()));
-        Self { header: shared.header(), header_changes: 0, shared, kind, output, forward, detection }
+        Self { header: shared.header(), header_changes: 0, shared, kind, output: None, forward, detection }
     }
 
-    pub fn run(mut self, mut queue: Consumer) {
+    pub fn run(mut self, output: &Receiver<Option<Output>>, mut queue: Consumer) {
+        let Ok(output) = output.recv() else { return };
+        self.output = output;
         loop {
             let (closed, mut flushed_at) = (queue.is_closed(), Instant::now());
             while queue.receive(|message| self.take(&message)) {

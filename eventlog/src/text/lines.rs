@@ -4,9 +4,7 @@ use std::io::Write;
 use std::time::{Duration, SystemTime};
 
 use super::{PROGRAM, TITLE};
-use crate::{HEADER_WORDS, Header, Marker, Note, OpenEvents, Timestamps};
-
-const SECOND: u64 = 1_000_000_000;
+use crate::{Header, Marker, Note, OpenEvents, Timestamps};
 
 /// The header, then whatever is open.
 pub(super) fn preamble(header: &Header, open: &OpenEvents) -> Vec<u8> {
@@ -81,24 +79,4 @@ pub(super) fn marker(out: &mut Vec<u8>, header: &Header, tag: &str, marker: &Mar
     let time =
         humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_nanos(marker.wall_ns));
     let _ = writeln!(out, "{tag} Time: {time}, Rule: \"{}\"", header.rule_name(marker.rule));
-}
-
-/// A missing value is an empty cell.
-#[inline]
-pub(super) fn row(out: &mut Vec<u8>, header: &Header, row: &[u64]) {
-    let mut digits = itoa::Buffer::new();
-    let time = match header.timestamps {
-        Timestamps::Doca => ((row[1] / SECOND) << 32) | (row[1] % SECOND),
-        Timestamps::Ns => row[1],
-    };
-    out.extend_from_slice(digits.format(time).as_bytes());
-    let (values, masks) = row[HEADER_WORDS..].split_at(header.counters.len());
-    let complete = masks.iter().all(|&mask| mask == 0);
-    for (counter, &value) in values.iter().enumerate() {
-        out.extend_from_slice(b", ");
-        if complete || header.value(row, counter).is_some() {
-            out.extend_from_slice(digits.format(value).as_bytes());
-        }
-    }
-    out.push(b'\n');
 }

@@ -3,6 +3,7 @@
 mod lines;
 mod parse_header;
 mod reader;
+mod row;
 mod writer;
 
 use std::io::{self, BufRead};

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::lines;
+use super::row::RowPrinter;
 use crate::output::{Format, Spool};
 use crate::{Capture, Cause, Header, Note, Output, RowRing, Sink, Store, Warn};
 
@@ -12,8 +13,13 @@ const FULL_ALLOWANCE: u64 = 250_000;
 /// Writes a text log to `store`.
 pub fn output(store: Box<dyn Store>, header: Arc<Header>, warn: Warn) -> Output {
     let history = RowRing::new(header.width(), header.depth.saturating_mul(2));
-    let page =
-        Page { spool: Spool::new(store, header, lines::preamble, warn), expected: None, first_unwritten: 0 };
+    let printer = RowPrinter::new(&header);
+    let page = Page {
+        printer,
+        spool: Spool::new(store, header, lines::preamble, warn),
+        expected: None,
+        first_unwritten: 0,
+    };
     Output::new(Box::new(Writer {
         page,
         history,
@@ -26,6 +32,7 @@ pub fn output(store: Box<dyn Store>, header: Arc<Header>, warn: Warn) -> Output 
 
 /// Writes rows, with a gap line wherever numbers are missing.
 struct Page {
+    printer: RowPrinter,
     spool: Spool,
     /// The sample that would follow the capture's last line.
     expected: Option<u64>,
@@ -53,8 +60,7 @@ impl Page {
             return false;
         }
         self.reach(row[0]);
-        let (out, header) = self.out();
-        lines::row(out, header, row);
+        self.spool.parts[0].extend_from_slice(self.printer.line(row));
         let next = row[0].saturating_add(1);
         (self.expected, self.first_unwritten) = (Some(next), self.first_unwritten.max(next));
         self.spool.rows += 1;

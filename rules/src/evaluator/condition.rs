@@ -61,6 +61,11 @@ impl Judge {
         !self.stirred && self.band.is_some()
     }
 
+    /// The first sample that can have a verdict, if the window is still filling after this chunk.
+    pub fn warm_from(&self, chunk: &Chunk) -> Option<u64> {
+        self.memory.verdicts_from.filter(|&from| from > chunk.sample(chunk.len - 1) && from != u64::MAX)
+    }
+
     pub fn verdicts(&mut self, chunk: &Chunk, back: &LookBack) -> Verdicts {
         if self.is_calm() {
             self.unscanned = if self.matched { chunk.all() } else { 0 };

@@ -71,6 +71,8 @@ pub(super) trait Lanes: Copy {
     const BIAS: u64 = 0;
     /// The first `WORDS` words.
     fn load(words: &[u64]) -> Self;
+    /// Asks for the word at `index` to be cached. It need not exist.
+    fn prefetch(_words: &[u64], _index: usize) {}
     fn sub(self, other: Self) -> Self;
     fn or(self, other: Self) -> Self;
     fn xor(self, other: Self) -> Self;
@@ -136,6 +138,12 @@ mod avx2 {
             Self(unsafe { _mm256_loadu_si256(words[..4].as_ptr().cast()) })
         }
 
+        #[inline(always)]
+        fn prefetch(words: &[u64], index: usize) {
+            // SAFETY: a prefetch never faults, whatever its address.
+            unsafe { _mm_prefetch::<_MM_HINT_T1>(words.as_ptr().wrapping_add(index).cast()) }
+        }
+
         binary!(sub: _mm256_sub_epi64, or: _mm256_or_si256, xor: _mm256_xor_si256, above: _mm256_cmpgt_epi64);
 
         #[inline(always)]
@@ -175,6 +183,15 @@ mod neon {
             let words = &words[..4];
             // SAFETY: NEON exists, and each load reads two of the slice's four words.
             unsafe { Self(vld1q_u64(words.as_ptr()), vld1q_u64(words[2..].as_ptr())) }
+        }
+
+        #[inline(always)]
+        fn prefetch(words: &[u64], index: usize) {
+            let address = words.as_ptr().wrapping_add(index);
+            // SAFETY: a prefetch never faults, whatever its address, and changes nothing.
+            unsafe {
+                std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
+            }
         }
 
         binary!(sub: vsubq_u64, or: vorrq_u64, xor: veorq_u64, above: vcgtq_u64);

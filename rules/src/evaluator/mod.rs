@@ -81,6 +81,8 @@ pub struct Evaluator {
     woken_by: Vec<Vec<usize>>,
     /// A bit for each rule that the next chunk must visit.
     due: Vec<u64>,
+    /// A bit for each rule whose windows are still filling, and the sample at which the first is full.
+    warming: (Vec<u64>, u64),
     /// A bit for each probe whose band is out of date.
     stale: Vec<u64>,
     /// This chunk's flipping rules, each with its rows; and, with none, those whose peak may have moved.
@@ -132,7 +134,8 @@ impl Evaluator {
             set_bit(&mut due, index);
         }
         let (stale, flips) = (vec![0; probes.len().div_ceil(64)], Vec::with_capacity(watches.len()));
-        Self { width, masks, watches, judges, screen, woken_by, due, stale, flips }
+        let warming = (vec![0; due.len()], u64::MAX);
+        Self { width, masks, watches, judges, screen, woken_by, due, warming, stale, flips }
     }
 
     /// The back end in use.
@@ -175,6 +178,13 @@ impl Evaluator {
                     set_bit(&mut self.due, self.judges[judge].rule);
                 }
             });
+            if chunk.sample(len - 1) >= self.warming.1 {
+                self.due
+                    .iter_mut()
+                    .zip(&mut self.warming.0)
+                    .for_each(|(due, warming)| *due |= std::mem::take(warming));
+                self.warming.1 = u64::MAX;
+            }
             if self.due.iter().any(|&bits| bits != 0) {
                 self.visit_due_rules(&chunk);
                 self.report_flips(&chunk, &mut report);
@@ -206,7 +216,13 @@ impl Evaluator {
                 if flips != 0 || peak_may_move {
                     self.flips.push((index, flips));
                 }
-                if !banded || (matched >> (chunk.len - 1) == 1) != watch.runs.active {
+                let mut judges = self.judges[watch.judges.clone()].iter();
+                if let Some(from) =
+                    judges.try_fold(u64::MAX, |from, judge| Some(from.min(judge.warm_from(chunk)?)))
+                {
+                    set_bit(&mut self.warming.0, index);
+                    self.warming.1 = self.warming.1.min(from);
+                } else if !banded || (matched >> (chunk.len - 1) == 1) != watch.runs.active {
                     set_bit(&mut self.due, index);
                 }
             }

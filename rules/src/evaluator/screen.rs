@@ -3,7 +3,9 @@
 //! A *probe* watches one word of a row, as a value or as a rise over one window, for all the conditions
 //! on it. So the screen's cost depends on the columns and windows in use, and not on the number of rules.
 
-use super::chunk::{Chunk, LookBack};
+use std::slice::ChunksExact;
+
+use super::chunk::{CHUNK_ROWS, Chunk, LookBack};
 use super::condition::Band;
 use super::lanes::{Backend, Job, Lanes};
 
@@ -93,6 +95,10 @@ impl<F: FnMut(usize)> Job for Check<'_, F> {
     fn run<V: Lanes>(mut self) {
         let chunk = self.chunk;
         let rows = chunk.words.chunks_exact(chunk.width);
+        // With an odd number of rows, both halves have the middle one.
+        let half = chunk.len.div_ceil(2) * chunk.width;
+        let halves = [&chunk.words[..half], &chunk.words[chunk.words.len() - half..]]
+            .map(|half| half.chunks_exact(chunk.width));
         for Group { back, strips } in self.groups {
             if back.window > 0 && !back.aim(chunk) {
                 continue;
@@ -101,7 +107,7 @@ impl<F: FnMut(usize)> Job for Check<'_, F> {
                 back.steady.map(|at| chunk.ring[at..at + chunk.words.len()].chunks_exact(chunk.width));
             for strip in strips.iter() {
                 let mut flags = if back.window == 0 {
-                    check_values::<V>(strip, rows.clone())
+                    check_values::<V>(strip, halves.clone())
                 } else if let Some(old) = &steady {
                     check_rises::<V>(strip, rows.clone().zip(old.clone()))
                 } else {
@@ -127,11 +133,13 @@ fn bounds<V: Lanes>(strip: &Strip) -> (V, V) {
 }
 
 #[inline(always)]
-fn check_values<'a, V: Lanes>(strip: &Strip, rows: impl Iterator<Item = &'a [u64]>) -> u32 {
+fn check_values<V: Lanes>(strip: &Strip, [front, back]: [ChunksExact<u64>; 2]) -> u32 {
     let ((low, span), words) = (bounds::<V>(strip), strip.start..strip.start + V::WORDS);
     let mut outside = V::load(&[0; 4]);
-    for row in rows {
-        outside = outside.or(V::load(&row[words.clone()]).sub(low).above(span));
+    // Two halves at once: half the loop's overhead, and twice the loads in flight.
+    for (one, other) in front.zip(back) {
+        let (one, other) = (V::load(&one[words.clone()]), V::load(&other[words.clone()]));
+        outside = outside.or(one.sub(low).above(span).or(other.sub(low).above(span)));
     }
     outside.flags()
 }
@@ -141,6 +149,8 @@ fn check_rises<'a, V: Lanes>(strip: &Strip, pairs: impl Iterator<Item = (&'a [u6
     let ((low, span), words) = (bounds::<V>(strip), strip.start..strip.start + V::WORDS);
     let mut outside = V::load(&[0; 4]);
     for (row, old) in pairs {
+        // Rows a window old have left the near caches; these are the next chunk's.
+        V::prefetch(old, strip.start + CHUNK_ROWS * row.len());
         let (now, old) = (V::load(&row[words.clone()]), V::load(&old[words.clone()]));
         // The wrapped difference is the true rise only if the top bits agree; the xor flags the rest.
         outside = outside.or(now.sub(old).sub(low).above(span).or(now.xor(old)));
