@@ -1,0 +1,155 @@
+//! Rotation, the disk budget, logrotate, and paths that others share.
+
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use rustix::process::Signal;
+
+use crate::harness::*;
+
+fn bytes_of(folder: &Folder, names: &[String]) -> u64 {
+    names.iter().map(|name| folder.path(name).metadata().unwrap().len()).sum()
+}
+
+#[test]
+fn files_rotate_within_the_budget_and_an_event_spans_them() {
+    let folder = Folder::new();
+    let foreign = [
+        ("events.log.900", "Telemetry monitor : 3.4.0\n"),
+        ("events.tbr.900", "notes"),
+        ("events.log.old", "x"),
+    ];
+    foreign.iter().for_each(|(name, text)| folder.write(name, text));
+    let flags = "--max-disk 1MB --on-overflow wait";
+    let said = folder
+        .record("total=250000,cycle=1,high=1", flags)
+        .says(0, &["events.log.", "to stay within --max-disk"]);
+    assert!(!said.contains("events.tbr."), "a recording went before a text log: {said}");
+    assert!(foreign.iter().all(|(name, text)| folder.read(name) == *text));
+    foreign.iter().for_each(|(name, _)| std::fs::remove_file(folder.path(name)).unwrap());
+    assert!(bytes_of(&folder, &folder.names("events")) <= 1_000_000 && folder.names("events.tbr").len() > 2);
+    assert_eq!(folder.spans("events.tbr*"), [(0, None)]);
+    assert!(folder.samples("events.tbr*") == (0..250_000).collect::<Vec<_>>());
+    for name in folder.names("events.tbr") {
+        folder.run(&format!("verify {name}")).exits(0);
+        assert_eq!(folder.spans(&name), [(0, None)]);
+    }
+    assert!(folder.read("events.log").contains("\n\n\ntimestamp, rx, level\n<<Continued>> Time: "));
+    assert_eq!(folder.spans("events.log*").len(), 1);
+
+    folder.record("total=900000,cycle=1,high=1", flags).says(0, &["deleted", "events.tbr."]);
+    let evidence = || {
+        folder
+            .names("events")
+            .iter()
+            .filter(|name| folder.path(name).metadata().unwrap().len() > 5000)
+            .count()
+    };
+    let before = evidence();
+    for _ in 0..40 {
+        assert!(!folder.record("total=1", flags).says(0, &[]).contains("deleted"));
+        assert!(bytes_of(&folder, &folder.names("events")) <= 1_000_000);
+    }
+    assert!(evidence() == before && folder.names("events").len() <= before + 2 * 33);
+}
+
+#[test]
+fn moved_deleted_and_truncated_files_start_again_with_a_header() {
+    let folder = Folder::new();
+    let running = folder.start("paced=1,cycle=1,high=1", "-d p0");
+    let is_whole_again = || {
+        let log = folder.read("events.log");
+        log.starts_with("Telemetry monitor")
+            && log.contains("\n7")
+            && folder.run("export events.tbr").out.lines().count() > 1
+    };
+    until("rows", is_whole_again);
+    for name in ["events.log", "events.tbr"] {
+        std::fs::rename(folder.path(name), folder.path(&format!("moved-{name}"))).unwrap();
+    }
+    running.signal(Signal::HUP);
+    until("new files after a move", is_whole_again);
+    assert!(folder.samples("moved-events.tbr events.tbr").is_sorted_by(|a, b| a + 1 == *b));
+    for name in ["events.log", "events.tbr"] {
+        std::fs::remove_file(folder.path(name)).unwrap();
+    }
+    until("new files after a deletion", is_whole_again);
+    std::fs::File::create(folder.path("events.log")).unwrap();
+    until("a header after copytruncate", is_whole_again);
+    running.stop().says(0, &["moved or deleted", "truncated"]);
+    assert!(!folder.read("events.log").contains('\0'));
+}
+
+#[test]
+fn a_recording_truncated_between_blocks_is_begun_again() {
+    let folder = Folder::new();
+    let running = folder.start("paced=1,cycle=10000,high=1", "-d p0");
+    until("an event", || folder.spans("events.tbr").first().is_some_and(|span| span.1.is_some()));
+    std::fs::File::create(folder.path("events.tbr")).unwrap();
+    until("the next event", || !folder.spans("events.tbr").is_empty());
+    running.stop().says(0, &["truncated"]);
+    folder.run("verify events.tbr").exits(0);
+}
+
+#[test]
+fn a_second_recorder_on_one_path_is_refused() {
+    let folder = Folder::new();
+    let first = folder.start("paced=1", "-d p0");
+    let before = ["events.log", "events.tbr"].map(|name| folder.read(name));
+    folder.record("", "").says(1, &["another recorder is writing events.log"]);
+    folder.record("", "--event-log other.log --recording ./events.tbr").says(1, &["another recorder"]);
+    assert_eq!(["events.log", "events.tbr"].map(|name| folder.read(name)), before);
+    assert_eq!((folder.names("events").len(), folder.names("other").len()), (2, 0));
+    first.stop().exits(0);
+}
+
+#[test]
+fn files_are_0640_and_a_planted_link_is_not_followed() {
+    let folder = Folder::new();
+    folder.write("victim", "untouched");
+    folder.write("public/.keep", "");
+    std::fs::set_permissions(folder.path("public"), std::fs::Permissions::from_mode(0o1777)).unwrap();
+    let names = ["public/events.log", "public/events.tbr", "public/summary.json"];
+    names.iter().for_each(|name| symlink(folder.path("victim"), folder.path(name)).unwrap());
+    let line = "umask 0; traceback -d p0 --event-log public/events.log --summary public/summary.json";
+    Running::start(folder.command("total=5", line)).finish().exits(0);
+    assert_eq!(folder.read("victim"), "untouched");
+    assert!(
+        names
+            .iter()
+            .all(|name| folder.path(name).symlink_metadata().unwrap().permissions().mode() == 0o100_640)
+    );
+
+    // In a private folder, a link is the user's own wish.
+    symlink("public/real.log", folder.path("link.log")).unwrap();
+    folder.record("total=5", "--event-log link.log").exits(0);
+    assert!(folder.path("link.log").is_symlink() && folder.read("public/real.log").starts_with("Telemetry"));
+}
+
+#[test]
+fn an_export_never_overwrites_evidence() {
+    let folder = Folder::new();
+    folder.record("total=100,cycle=100,high=10", "").exits(0);
+    folder.run("export events.log -o events.log").says(2, &["overwritten"]);
+    folder.run("export events.log --format csv -o events.tbr").says(2, &["overwritten"]);
+    folder.run("export events.tbr --format text -o /dev/full").says(1, &["No space"]);
+    folder.run("verify events.tbr").exits(0);
+}
+
+/// Written by the first release, on x86. It must read the same for good, on every architecture.
+#[test]
+fn the_golden_recording_of_format_1_reads_as_it_always_has() {
+    let folder = Folder::new();
+    let golden = |name: &str| format!("{}/tests/data/{name}", env!("CARGO_MANIFEST_DIR"));
+    let recording = golden("format-1.tbr");
+    assert!(folder.run(&format!("verify {recording}")).exits(0).contains("sound"));
+    for (format, name) in [("csv", "format-1.csv"), ("text", "format-1.log")] {
+        let got = folder.run(&format!("export {recording} --format {format}")).exits(0);
+        assert!(got == std::fs::read_to_string(golden(name)).unwrap(), "{name}");
+    }
+    let events = folder.lines(&format!("events --json {recording}"));
+    for (got, line) in events.iter().zip(std::fs::read_to_string(golden("format-1.jsonl")).unwrap().lines()) {
+        let wanted: serde_json::Map<_, _> = serde_json::from_str(line).unwrap();
+        assert!(wanted.iter().all(|(key, value)| got[key] == *value), "{got}");
+    }
+    assert_eq!(events.len(), 4);
+}

@@ -1,0 +1,234 @@
+//! A scratch folder with the simulated library in it, and ways to run the program there.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+use traceback_doca_sim::{SQUARE, STEADY, value};
+
+pub struct Folder(tempfile::TempDir);
+
+pub struct Done {
+    pub status: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+impl Done {
+    /// Its stdout, given that it exited so.
+    #[track_caller]
+    pub fn exits(self, status: i32) -> String {
+        assert_eq!(self.status, Some(status), "{}", self.err);
+        self.out
+    }
+
+    /// Checks the status, and that stderr has each of `words`.
+    #[track_caller]
+    pub fn says(self, status: i32, words: &[&str]) -> String {
+        assert!(
+            self.status == Some(status) && words.iter().all(|word| self.err.contains(word)),
+            "{:?}: {}",
+            self.status,
+            self.err
+        );
+        self.err
+    }
+}
+
+/// Killed if a test fails before it ends.
+pub struct Running {
+    pub child: Child,
+    outputs: [tempfile::NamedTempFile; 2],
+}
+
+impl Running {
+    pub fn start(mut command: Command) -> Self {
+        let outputs = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());
+        command
+            .stdin(Stdio::null())
+            .stdout(outputs[0].reopen().unwrap())
+            .stderr(outputs[1].reopen().unwrap());
+        Self { child: command.spawn().unwrap(), outputs }
+    }
+
+    pub fn out(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(&self.outputs[0]).unwrap()).into_owned()
+    }
+
+    pub fn err(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(&self.outputs[1]).unwrap()).into_owned()
+    }
+
+    #[track_caller]
+    pub fn wait_to_say(&self, words: &str) {
+        until(words, || self.err().contains(words));
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    #[track_caller]
+    pub fn finish(mut self) -> Done {
+        until("the program to exit", || self.child.try_wait().unwrap().is_some());
+        Done { status: self.child.wait().unwrap().code(), out: self.out(), err: self.err() }
+    }
+
+    #[track_caller]
+    pub fn stop(self) -> Done {
+        self.signal(Signal::TERM);
+        self.finish()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = (self.child.kill(), self.child.wait());
+    }
+}
+
+/// The limit only keeps a broken test from hanging.
+#[track_caller]
+pub fn until(what: &str, mut reached: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !reached() {
+        assert!(Instant::now() < deadline, "gave up waiting for: {what}");
+        std::thread::sleep(Duration::from_millis(3));
+    }
+}
+
+/// Says so, past the test runner's capture, when a set-up command that needs root has failed.
+pub fn set_up(script: &str) -> bool {
+    let done = Command::new("sh").args(["-ec", script]).output().unwrap().status.success();
+    if !done {
+        let test = std::thread::current();
+        writeln!(std::io::stderr(), "SKIPPED {}: needs root, to run `{script}`", test.name().unwrap())
+            .unwrap();
+    }
+    done
+}
+
+/// Runs a shell line when dropped.
+pub struct Undo(pub String);
+
+impl Drop for Undo {
+    fn drop(&mut self) {
+        let _ = Command::new("sh").args(["-c", &self.0]).output();
+    }
+}
+
+pub const PROGRAM: &str = env!("CARGO_BIN_EXE_traceback");
+
+impl Folder {
+    /// Has a `rules.json` with the rule `high`, which is active exactly while the square wave is 1.
+    pub fn new() -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        std::fs::create_dir(folder.path("doca")).unwrap();
+        traceback_doca_sim::install(&folder.path("doca")).unwrap();
+        folder.write("rules.json", rules(10).to_string());
+        folder
+    }
+
+    pub fn set_period(&self, ns: u64) {
+        let mut rules = self.json("rules.json");
+        rules["diag_sample_period_ns"] = ns.into();
+        self.write("rules.json", rules.to_string());
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(".new"), content).unwrap();
+        std::fs::rename(self.path(".new"), self.path(name)).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.path(name)).unwrap_or_default()).into_owned()
+    }
+
+    pub fn json(&self, name: &str) -> Value {
+        serde_json::from_str(&self.read(name)).unwrap()
+    }
+
+    pub fn names(&self, prefix: &str) -> Vec<String> {
+        let names =
+            self.0.path().read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+        let mut names: Vec<String> = names.filter(|name| name.starts_with(prefix)).collect();
+        names.sort();
+        names
+    }
+
+    /// A shell line in which `traceback` is the program. `sim` has the simulated library's settings.
+    pub fn command(&self, sim: &str, line: &str) -> Command {
+        let mut command = Command::new("sh");
+        command
+            .args(["-c", &line.replacen("traceback", &format!("exec '{PROGRAM}'"), 1)])
+            .current_dir(&self.0);
+        command
+            .env("LD_LIBRARY_PATH", self.path("doca"))
+            .env("TRACEBACK_SIM", sim)
+            .env("TRACEBACK_SIM_STATE", "doca/state");
+        command
+    }
+
+    pub fn start(&self, sim: &str, flags: &str) -> Running {
+        let running = Running::start(self.command(sim, &format!("traceback {flags}")));
+        until("the recorder to start", || {
+            ["watching", "traceback:"].iter().any(|words| running.err().contains(words))
+        });
+        running
+    }
+
+    #[track_caller]
+    pub fn record(&self, sim: &str, flags: &str) -> Done {
+        Running::start(self.command(sim, &format!("traceback -d p0 {flags}"))).finish()
+    }
+
+    #[track_caller]
+    pub fn run(&self, arguments: &str) -> Done {
+        Running::start(self.command("", &format!("traceback {arguments}"))).finish()
+    }
+
+    /// The objects that a command prints, one a line.
+    #[track_caller]
+    pub fn lines(&self, arguments: &str) -> Vec<Value> {
+        self.run(arguments).exits(0).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// Each event's begin and end sample.
+    #[track_caller]
+    pub fn spans(&self, files: &str) -> Vec<(u64, Option<u64>)> {
+        let events = self.lines(&format!("events --json {files}"));
+        events
+            .iter()
+            .map(|event| (event["begin_sample"].as_u64().unwrap(), event["end_sample"].as_u64()))
+            .collect()
+    }
+
+    /// The samples in recordings of the standard rules, each checked against what the device gave.
+    #[track_caller]
+    pub fn samples(&self, files: &str) -> Vec<u64> {
+        let table = self.run(&format!("export {files}")).exits(0);
+        let sample = |line: &str| {
+            let cells: Vec<u64> = line.split(',').map(|cell| cell.parse().unwrap()).collect();
+            assert_eq!(cells[2], value(STEADY, cells[0]));
+            cells[0]
+        };
+        table.lines().skip(1).map(sample).collect()
+    }
+}
+
+pub fn rules(depth: u64) -> Value {
+    json!({
+        "diag_sample_period_ns": 100_000,
+        "sample_history_depth": depth,
+        "data-ids": [{"name": "rx", "data_id": format!("{STEADY:#x}")}, {"name": "level", "data_id": format!("{SQUARE:#x}")}],
+        "rules": [{"name": "high", "data_id": "level", "comparison_type": "gt", "comparison_value": 0, "window": 1}],
+    })
+}

@@ -1,0 +1,7 @@
+//! The program, run as users run it: on the simulated DOCA library and on real Linux counters.
+
+mod faults;
+mod files;
+mod harness;
+mod linux;
+mod recording;

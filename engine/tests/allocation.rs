@@ -1,0 +1,157 @@
+//! A counting allocator shows that the sampler thread and the hot calls never allocate.
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::io;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use traceback_diag_sampler::catalogue::CounterId;
+use traceback_diag_sampler::doca::DocaSource;
+use traceback_diag_sampler::linux::LinuxSource;
+use traceback_doca_sim::{SQUARE, STEADY};
+use traceback_engine::*;
+use traceback_eventlog::Store;
+
+thread_local!(static CALLS: Cell<u64> = const { Cell::new(0) });
+
+struct Counting;
+
+// SAFETY: every call goes to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        CALLS.set(CALLS.get() + 1);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        CALLS.set(CALLS.get() + 1);
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+/// Runs on the sampler thread, and so sees every call that it makes from one read to the next.
+struct Watched<S> {
+    source: S,
+    at_first_read: Option<u64>,
+    calls: Arc<AtomicU64>,
+}
+
+impl<S: Source> Source for Watched<S> {
+    fn info(&self) -> SourceInfo {
+        self.source.info()
+    }
+    fn start(&mut self) -> Result<(), SourceError> {
+        self.source.start()
+    }
+    fn read(&mut self, rows: &mut [u64]) -> Result<Reply, SourceError> {
+        self.calls.store(CALLS.get() - *self.at_first_read.get_or_insert(CALLS.get()), SeqCst);
+        self.source.read(rows)
+    }
+}
+
+/// Holds the writer up while its gate is locked.
+struct Gated(Arc<Mutex<()>>);
+
+impl Store for Gated {
+    fn append(&mut self, _: &[&[u8]], _: &dyn Fn() -> Vec<u8>) -> io::Result<()> {
+        drop(self.0.lock());
+        Ok(())
+    }
+    fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn until(engine: &Engine, reached: impl Fn(&Stats) -> bool) -> Stats {
+    for _ in 0..6000 {
+        let stats = engine.handle().stats();
+        if reached(&stats) {
+            return stats;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    panic!("never reached: {:?}", engine.handle().stats());
+}
+
+#[test]
+fn the_sampler_allocates_nothing_through_quiet_events_gaps_and_overflow() {
+    // The loader reads its path when the process starts.
+    if std::env::var_os("TRACEBACK_SIM").is_none() {
+        let folder = tempfile::tempdir().unwrap();
+        traceback_doca_sim::install(folder.path()).unwrap();
+        let mut again = std::process::Command::new(std::env::current_exe().unwrap());
+        again.arg("through_quiet").env("LD_LIBRARY_PATH", folder.path());
+        let output = again.env("TRACEBACK_SIM", "cycle=300000,high=200000,lose_every=200").output().unwrap();
+        let report = String::from_utf8_lossy(&output.stdout);
+        return assert!(report.contains("1 passed"), "{report}");
+    }
+    let [steady, square] = [STEADY, SQUARE].map(|id| format!("{id:#x}"));
+    let config = Config::new(Duration::from_micros(100), 100)
+        .counter(&steady)
+        .gauge(&square)
+        .rule(Rule::gt("long", &square, 0))
+        .rule(Rule::inc_gt("flapping", &steady, 2500).and(Rule::gt("", &square, 0)).end_after(1))
+        .rule(Rule::ratio_gt("ratio", &steady, &square, 1, 0.5).window(7).cooldown(9));
+    let (gate, calls) = (Arc::new(Mutex::new(())), Arc::new(AtomicU64::new(u64::MAX)));
+    let closed = gate.lock().unwrap();
+    let source = DocaSource::open("p0", &[STEADY, SQUARE], 100_000, false).unwrap();
+    let watched = Watched { source, at_first_read: None, calls: calls.clone() };
+    let engine =
+        Engine::builder(config).recording_store(Box::new(Gated(gate.clone()))).start_source(watched).unwrap();
+    assert!(engine.handle().trigger("by hand"));
+    until(&engine, |stats| stats.dropped_by_writer > 100_000);
+    drop(closed);
+    let recovered = until(&engine, |stats| stats.markers_lost > 0);
+    until(&engine, |stats| stats.samples > recovered.samples + 300_000);
+    let stats = engine.stop();
+    assert!(stats.lost_by_source > 0 && stats.rules.iter().all(|rule| rule.events > 0), "{stats:?}");
+    assert_eq!(calls.load(SeqCst), 0);
+}
+
+#[test]
+fn the_linux_source_allocates_nothing_even_while_a_counter_is_missing() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("level");
+    std::fs::write(&path, "5\n").unwrap();
+    let ids = ["netdev:rx_bytes".to_owned(), format!("file:{}", path.display())];
+    let counters = ids.each_ref().map(|id| (CounterId::parse(id).unwrap(), true));
+    let calls = Arc::new(AtomicU64::new(u64::MAX));
+    let source = LinuxSource::open(Some("lo"), &counters, 200_000).unwrap();
+    let config = Config::new(Duration::from_micros(200), 5)
+        .counter(&ids[0])
+        .gauge(&ids[1])
+        .rule(Rule::gt("high", &ids[1], 1));
+    let engine = Engine::builder(config)
+        .start_source(Watched { source, at_first_read: None, calls: calls.clone() })
+        .unwrap();
+    until(&engine, |stats| stats.events == 1);
+    std::fs::remove_file(&path).unwrap();
+    until(&engine, |stats| stats.latest[1].1.is_none());
+    engine.stop();
+    assert_eq!(calls.load(SeqCst), 0);
+}
+
+#[test]
+fn push_trigger_and_add_allocate_nothing() {
+    let config =
+        Config::new(Duration::from_micros(100), 10).counter("drops").rule(Rule::inc_gt("drop", "drops", 1));
+    let (engine, mut input) = Engine::builder(config.clone()).start_push().unwrap();
+    let (_summing, mut workers) = Engine::builder(config).start_counters(1).unwrap();
+    let (before, was_full) = (CALLS.get(), AtomicBool::new(false));
+    for n in 0..1_000_000 {
+        was_full.fetch_or(input.push(n, &[n / 100]).is_err(), SeqCst);
+        workers[0].add(0, 1);
+        if n % 1000 == 0 {
+            engine.handle().trigger("a reason\nof two lines");
+        }
+    }
+    assert_eq!((CALLS.get(), was_full.load(SeqCst)), (before, true));
+}

@@ -1,0 +1,16 @@
+//! Any bytes are a rules file or a refusal, and neither can carry a control character to a terminal.
+#![no_main]
+
+use traceback_engine::Config;
+use traceback_rules::{Backend, Evaluator};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let said = match Config::parse(bytes, "fuzz", None, false) {
+        Ok(set) => {
+            Evaluator::new(&set, true, Backend::best());
+            set.rules.iter().map(|rule| set.describe(rule)).chain(set.warnings.clone()).collect()
+        }
+        Err(refusal) => refusal.to_string().replace('\n', ""),
+    };
+    assert!(!said.contains(char::is_control), "{said:?}");
+});
