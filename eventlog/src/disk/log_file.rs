@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use rustix::fs::OFlags;
 
@@ -14,6 +15,10 @@ use crate::{Store, Warn, recording};
 
 /// A recording grows by an eighth of its size at a time, between these bounds.
 const GROWTH_BYTES: (u64, u64) = (64 << 10, 4 << 20);
+/// A huge page goes to the disk whole at every sync. So they are used only in a flood: a recording
+/// that grows by half of one in this time.
+const FLOOD: (u64, Duration) = (1 << 20, Duration::from_millis(100));
+const HUGE_PAGE_BYTES: u64 = 2 << 20;
 /// Free space that the text log leaves to a recording on the same file system.
 const RECORDING_RESERVE_BYTES: u64 = 16 << 20;
 
@@ -24,6 +29,8 @@ struct Live {
     /// The file's length, which for a recording runs ahead of what is written.
     reserved: u64,
     window: Option<Window>,
+    /// What had been written at a recent moment.
+    recent: (u64, Instant),
     needs_preamble: bool,
     has_evidence: bool,
 }
@@ -43,13 +50,12 @@ pub struct LogFile {
 impl LogFile {
     /// Moves the earlier run's file aside. `place` is not a stream.
     pub fn begin(place: Place, kind: Kind, budget: Arc<Budget>, warn: Warn) -> io::Result<Self> {
-        let syncer = Some(Syncer::spawn(warn.clone())?);
         place.shift()?;
         let disk = |folder| fs::metadata(folder).map(|folder| folder.dev()).ok();
         let shares_recordings_disk =
             kind == Kind::Text && budget.recording_folder().map(disk) == Some(disk(place.folder()));
         let alignment = rustix::param::page_size() as u64;
-        Ok(Self { place, kind, budget, warn, syncer, live: None, alignment, shares_recordings_disk })
+        Ok(Self { place, kind, budget, warn, syncer: None, live: None, alignment, shares_recordings_disk })
     }
 
     /// Maps as a kernel with pages of this size must.
@@ -110,9 +116,6 @@ impl LogFile {
             // So that after a copytruncate the next line lands at the start, not after a hole.
             rustix::fs::fcntl_setfl(&file, OFlags::APPEND)?;
         }
-        if let Ok(folder) = File::open(self.place.folder()) {
-            self.mark_written(&Arc::new(folder));
-        }
         let metadata = file.metadata()?;
         Ok(Live {
             file: Arc::new(file),
@@ -120,6 +123,7 @@ impl LogFile {
             written: 0,
             reserved: 0,
             window: None,
+            recent: (0, Instant::now()),
             needs_preamble: true,
             has_evidence: false,
         })
@@ -152,10 +156,15 @@ impl LogFile {
     fn write_mapped(&self, live: &mut Live, parts: &[&[u8]], length: u64) -> io::Result<()> {
         // The closing record's room is always there, so that a full disk cannot refuse it.
         let needed = live.written + length + recording::closing_record().len() as u64;
+        if live.recent.1.elapsed() >= FLOOD.1 {
+            live.recent = (live.written, Instant::now());
+        }
+        let floods = live.written - live.recent.0 >= FLOOD.0;
         if needed > live.reserved {
             let ahead = (live.written / 8).clamp(GROWTH_BYTES.0, GROWTH_BYTES.1);
-            let roomy =
-                (needed + ahead).next_multiple_of(self.alignment).min(self.budget.file_bytes(self.kind));
+            let roomy = (needed + ahead)
+                .next_multiple_of(if floods { HUGE_PAGE_BYTES } else { self.alignment })
+                .min(self.budget.file_bytes(self.kind));
             live.window = None;
             self.grow(live, roomy.max(needed)).or_else(|_| self.grow(live, needed))?;
         }
@@ -163,6 +172,9 @@ impl LogFile {
             Some(window) => window,
             none => none.insert(Window::map(&live.file, live.written..live.reserved, self.alignment)?),
         };
+        if floods {
+            window.prefer_huge_pages();
+        }
         window.store(live.written, parts)?;
         live.written += length;
         Ok(())
@@ -176,7 +188,7 @@ impl LogFile {
     }
 
     fn append_to(
-        &self,
+        &mut self,
         live: &mut Live,
         parts: &[&[u8]],
         length: u64,
@@ -186,15 +198,22 @@ impl LogFile {
             let preamble = preamble();
             self.write(live, &[&preamble], preamble.len() as u64, false)?;
             live.needs_preamble = false;
-            self.mark_written(&live.file);
         }
         if length > 0 {
+            // A header alone is not worth a sync, so a quiet run never starts this thread.
+            if self.syncer.is_none() {
+                self.syncer = Some(Syncer::spawn(self.warn.clone())?);
+            }
             match self.kind {
                 Kind::Text => self.write(live, parts, length, true)?,
                 Kind::Recording => self.write_mapped(live, parts, length)?,
             }
-            live.has_evidence = true;
             self.mark_written(&live.file);
+            if !std::mem::replace(&mut live.has_evidence, true)
+                && let Ok(folder) = File::open(self.place.folder())
+            {
+                self.mark_written(&Arc::new(folder));
+            }
         }
         Ok(())
     }

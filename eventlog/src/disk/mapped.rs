@@ -37,6 +37,11 @@ impl Window {
         Ok(Self { map, start })
     }
 
+    /// Asks for the file to be cached in huge pages, which costs the kernel far less for each byte.
+    pub fn prefer_huge_pages(&self) {
+        let _ = self.map.advise(Advice::HugePage);
+    }
+
     /// Stores records from `offset` on. Each one's first four bytes go last, so that a reader or a
     /// crash meets either a whole record or zeros.
     pub fn store(&mut self, offset: u64, records: &[&[u8]]) -> io::Result<()> {

@@ -2,8 +2,6 @@
 
 use std::cmp::Ordering;
 
-use crate::HEADER_WORDS;
-
 pub(super) const CHUNK_ROWS: usize = 64;
 
 #[derive(Clone, Copy)]
@@ -31,14 +29,14 @@ impl Chunk<'_> {
         self.words[row * self.width]
     }
 
-    pub fn value(&self, row: usize, column: usize) -> u64 {
-        self.words[row * self.width + HEADER_WORDS + column]
+    pub fn row(&self, row: usize) -> &[u64] {
+        &self.words[row * self.width..(row + 1) * self.width]
     }
 
     /// The rows for which `test` holds.
     #[inline]
-    pub fn rows_where(&self, test: impl Fn(usize) -> bool) -> u64 {
-        (0..self.len).rev().fold(0, |bits, row| bits * 2 + u64::from(test(row)))
+    pub fn rows_where(&self, test: impl Fn(&[u64]) -> bool) -> u64 {
+        self.words.chunks_exact(self.width).rfold(0, |bits, row| bits * 2 + u64::from(test(row)))
     }
 
     /// The rows numbered `sample` or later.
@@ -48,14 +46,14 @@ impl Chunk<'_> {
         } else if self.sample(self.len - 1) < sample {
             0
         } else {
-            self.rows_where(|row| self.sample(row) >= sample)
+            self.rows_where(|row| row[0] >= sample)
         }
     }
 
     /// The rows that lack a value for `column`.
     pub fn missing(&self, column: usize) -> u64 {
         let Some(masks) = self.masks else { return 0 };
-        self.rows_where(|row| self.words[row * self.width + masks + column / 64] >> (column % 64) & 1 == 1)
+        self.rows_where(|row| row[masks + column / 64] >> (column % 64) & 1 == 1)
     }
 
     /// Where in the ring a row starts. Position 0 is the oldest row held.
@@ -125,14 +123,28 @@ impl LookBack {
         }
     }
 
-    /// The value of `column` one window before `row`, from the given side of a gap.
-    #[inline]
-    pub fn value(&self, chunk: &Chunk, row: usize, column: usize, later: bool) -> u64 {
+    /// The row one window before `row`, from the given side of a gap.
+    pub fn row<'a>(&self, chunk: &Chunk<'a>, row: usize, later: bool) -> &'a [u64] {
         let offset = match self.steady {
             Some(offset) => offset + row * chunk.width,
             None if later => self.later[row],
             None => self.earlier[row],
         };
-        chunk.ring[offset + HEADER_WORDS + column]
+        &chunk.ring[offset..offset + chunk.width]
+    }
+
+    /// The rows for which `test` holds, given each and the one a window before it.
+    #[inline(always)]
+    pub fn rows_where(&self, chunk: &Chunk, later: bool, test: impl Fn(&[u64], &[u64]) -> bool) -> u64 {
+        let rows = chunk.words.chunks_exact(chunk.width);
+        match self.steady {
+            Some(at) => {
+                let old = chunk.ring[at..at + chunk.words.len()].chunks_exact(chunk.width);
+                rows.zip(old).rfold(0, |bits, (now, old)| bits * 2 + u64::from(test(now, old)))
+            }
+            None => rows
+                .enumerate()
+                .rfold(0, |bits, (row, now)| bits * 2 + u64::from(test(now, self.row(chunk, row, later)))),
+        }
     }
 }

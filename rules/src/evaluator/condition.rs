@@ -2,7 +2,7 @@
 
 use super::chunk::{Chunk, LookBack};
 use super::{Measure, bits};
-use crate::{Condition, Test};
+use crate::{Condition, HEADER_WORDS, Test};
 
 /// A bit for each row of a chunk. `matched` lies within `known`.
 #[derive(Clone, Copy)]
@@ -31,9 +31,8 @@ impl Band {
 pub(super) struct Memory {
     /// The first sample whose window holds no missing value. `None` before the first row.
     verdicts_from: Option<u64>,
-    /// `inc_gt`'s base, and what it was when the chunk began.
+    /// `inc_gt`'s base.
     base: Option<u64>,
-    base_before: Option<u64>,
     /// The furthest past the threshold in the open event. Only a rule's first condition keeps one.
     pub peak: Option<Measure>,
 }
@@ -53,6 +52,8 @@ pub(super) struct Judge {
     pub stirred: bool,
     /// This chunk's matching rows that have not been compared with the peak.
     pub unscanned: u64,
+    /// For `inc_gt`, how far each row of this chunk is above its base.
+    pub steps: Vec<u64>,
 }
 
 impl Judge {
@@ -108,58 +109,63 @@ impl Judge {
     }
 
     fn exact(&mut self, chunk: &Chunk, back: &LookBack, mut known: u64) -> Verdicts {
-        let Condition { column, test, threshold } = self.condition;
-        let rise = |row: usize, column: usize, later: bool| {
-            chunk.value(row, column).overflowing_sub(back.value(chunk, row, column, later))
-        };
-        let matched = match test {
-            Test::Above => chunk.rows_where(|row| chunk.value(row, column) > threshold),
-            Test::Below => chunk.rows_where(|row| chunk.value(row, column) < threshold),
-            Test::RiseAbove { .. } => chunk.rows_where(|row| {
-                let (rise, fell) = rise(row, column, true);
-                !fell & (rise > threshold)
-            }),
-            Test::RiseBelow { .. } => chunk.rows_where(|row| {
-                let (rise, fell) = rise(row, column, false);
-                fell | (rise < threshold)
-            }),
-            Test::RatioAbove { per, min_per, scale, .. } => {
-                known &=
-                    chunk.rows_where(|row| matches!(rise(row, per, true), (rise, false) if rise >= min_per));
-                chunk.rows_where(|row| {
-                    let ((top, fell), (bottom, _)) = (rise(row, column, true), rise(row, per, true));
-                    !fell & (u128::from(top) * u128::from(scale) > u128::from(bottom) * u128::from(threshold))
-                })
-            }
-            Test::Step => {
-                self.memory.base_before = self.memory.base;
-                let (matched, base) = self.steps(chunk, known);
-                self.memory.base = base;
-                matched
-            }
+        if let Test::RatioAbove { per, min_per, .. } = self.condition.test {
+            known &= back.rows_where(
+                chunk,
+                true,
+                |now, old| matches!(rise(now, old, per), (rise, false) if rise >= min_per),
+            );
+        }
+        let matched = match self.condition.test {
+            Test::Step => self.steps(chunk, known),
+            _ => self.past(chunk, back, self.condition.threshold),
         };
         Verdicts { known, matched: matched & known }
     }
 
-    /// Plays `inc_gt` over `rows` from the chunk's start: the matches, and the base after them.
-    fn steps(&self, chunk: &Chunk, mut rows: u64) -> (u64, Option<u64>) {
+    /// The rows that are past `threshold`. For `inc_gt`, once its steps have been taken.
+    fn past(&self, chunk: &Chunk, back: &LookBack, threshold: u64) -> u64 {
+        let Condition { column, test, .. } = self.condition;
+        match test {
+            Test::Above => chunk.rows_where(|row| row[HEADER_WORDS + column] > threshold),
+            Test::Below => chunk.rows_where(|row| row[HEADER_WORDS + column] < threshold),
+            Test::RiseAbove { .. } => back.rows_where(chunk, true, |now, old| {
+                let (rise, fell) = rise(now, old, column);
+                !fell & (rise > threshold)
+            }),
+            Test::RiseBelow { .. } => back.rows_where(chunk, false, |now, old| {
+                let (rise, fell) = rise(now, old, column);
+                fell | (rise < threshold)
+            }),
+            Test::RatioAbove { per, scale, .. } => back.rows_where(chunk, true, |now, old| {
+                let ((top, fell), (bottom, _)) = (rise(now, old, column), rise(now, old, per));
+                !fell & (u128::from(top) * u128::from(scale) > u128::from(bottom) * u128::from(threshold))
+            }),
+            Test::Step => self.steps.iter().rfold(0, |bits, &step| bits * 2 + u64::from(step > threshold)),
+        }
+    }
+
+    /// Plays `inc_gt` over the `known` rows, and returns the matches.
+    fn steps(&mut self, chunk: &Chunk, known: u64) -> u64 {
         let Condition { column, threshold, .. } = self.condition;
-        if rows == 0 {
-            return (0, self.memory.base_before);
+        let value = |row: usize| chunk.row(row)[HEADER_WORDS + column];
+        let (mut base, mut matched) =
+            (self.memory.base.unwrap_or_else(|| value(known.trailing_zeros() as usize)), 0);
+        for row in bits(known) {
+            let (step, fell) = value(row).overflowing_sub(base);
+            matched |= u64::from((step >= threshold) & !fell) << row;
+            base = std::hint::select_unpredictable((step >= threshold) | fell, value(row), base);
+            self.steps[row] = step;
         }
-        let mut base =
-            self.memory.base_before.unwrap_or_else(|| chunk.value(rows.trailing_zeros() as usize, column));
-        let mut matched = 0;
-        while rows != 0 {
-            let row = rows.trailing_zeros();
-            let value = chunk.value(row as usize, column);
-            let (rise, fell) = value.overflowing_sub(base);
-            let reached = rise >= threshold;
-            matched |= u64::from(reached & !fell) << row;
-            base = std::hint::select_unpredictable(reached | fell, value, base);
-            rows &= rows - 1;
+        self.memory.base = Some(base);
+        matched
+    }
+
+    /// Leaves only the rows that may pass the peak for [`Judge::scan_for_peak`], in one quick pass.
+    pub fn narrow_peak_scan(&mut self, chunk: &Chunk, back: &LookBack) {
+        if let Some(Measure { value, per: 0 }) = self.memory.peak.filter(|_| self.unscanned != 0) {
+            self.unscanned &= self.past(chunk, back, value.max(0) as u64);
         }
-        (matched, Some(base))
     }
 
     /// Takes the matching rows among `rows` into the peak, if an event is open.
@@ -198,21 +204,22 @@ impl Judge {
     /// What was compared with the threshold on a row that matched.
     pub fn compared(&self, chunk: &Chunk, back: &LookBack, row: usize) -> Measure {
         let Condition { column, test, .. } = self.condition;
-        let value = chunk.value(row, column);
-        let since = |earlier: u64| i128::from(value) - i128::from(earlier);
+        let (now, old) = (chunk.row(row), |later| back.row(chunk, row, later));
+        let value = i128::from(now[HEADER_WORDS + column]);
+        let since = |later| value - i128::from(old(later)[HEADER_WORDS + column]);
         let (value, per) = match test {
-            Test::Above | Test::Below => (value.into(), 0),
-            Test::RiseAbove { .. } => (since(back.value(chunk, row, column, true)), 0),
-            Test::RiseBelow { .. } => (since(back.value(chunk, row, column, false)), 0),
-            Test::RatioAbove { per, .. } => (
-                since(back.value(chunk, row, column, true)),
-                chunk.value(row, per).wrapping_sub(back.value(chunk, row, per, true)),
-            ),
-            Test::Step => {
-                let before = ((1 << row) - 1) & !chunk.missing(column);
-                (since(self.steps(chunk, before).1.unwrap_or(value)), 0)
-            }
+            Test::Above | Test::Below => (value, 0),
+            Test::RiseAbove { .. } => (since(true), 0),
+            Test::RiseBelow { .. } => (since(false), 0),
+            Test::RatioAbove { per, .. } => (since(true), rise(now, old(true), per).0),
+            Test::Step => (self.steps[row].into(), 0),
         };
         Measure { value, per }
     }
+}
+
+/// A column's rise from one row to another, wrapped, and whether it fell.
+#[inline(always)]
+fn rise(now: &[u64], old: &[u64], column: usize) -> (u64, bool) {
+    now[HEADER_WORDS + column].overflowing_sub(old[HEADER_WORDS + column])
 }

@@ -128,6 +128,7 @@ impl Evaluator {
                     band: None,
                     stirred: false,
                     unscanned: 0,
+                    steps: vec![0; if condition.test == Test::Step { CHUNK_ROWS } else { 0 }],
                 });
             }
             watches.push(Watch { rule: rule.clone(), judges: first..judges.len(), runs: Runs::default() });
@@ -213,6 +214,10 @@ impl Evaluator {
                 }
                 let flips =
                     watch.runs.advance(&watch.rule, chunk, Verdicts { known: matched | missed, matched });
+                if flips == 0 && peak_may_move {
+                    let first = &mut self.judges[watch.judges.start];
+                    first.narrow_peak_scan(chunk, self.screen.look_back(first.group));
+                }
                 if flips != 0 || peak_may_move {
                     self.flips.push((index, flips));
                 }
