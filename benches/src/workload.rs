@@ -47,5 +47,5 @@ pub fn rules(count: usize, hovering: usize) -> RuleSet {
         counters.join(","),
         (0..count).map(rule).collect::<Vec<_>>().join(",")
     );
-    Config::parse(text.as_bytes(), "workload", None, false).expect("the workload's rules load")
+    Config::parse(text.as_bytes(), "workload", Default::default()).expect("the workload's rules load")
 }

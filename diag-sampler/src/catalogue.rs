@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::linux::NETDEV_NAMES;
+use crate::linux::netdev_names;
 use crate::nearest;
 
 /// Where a counter is read from.
@@ -110,9 +110,9 @@ impl CounterId {
                 Err(format!("needs a name after \"{head}:\""))
             }
             "netdev" => match rest.to_lowercase() {
-                name if NETDEV_NAMES.contains(&name.as_str()) => Ok(Self::Netdev(name)),
+                name if netdev_names().any(|known| known == name) => Ok(Self::Netdev(name)),
                 name => {
-                    Err(format!("is not known; did you mean \"netdev:{}\"?", nearest(&name, NETDEV_NAMES)))
+                    Err(format!("is not known; did you mean \"netdev:{}\"?", nearest(&name, netdev_names())))
                 }
             },
             "ethtool" => Ok(Self::Ethtool(rest.to_owned())),
@@ -136,7 +136,7 @@ impl CounterId {
                     Err("is not an ID; write at most 16 hexadecimal digits, such as \"0x1020000100000000\""
                         .to_owned())
                 }
-                None if NETDEV_NAMES.contains(&name) => {
+                None if netdev_names().any(|known| known == name) => {
                     Err(format!("is not known; did you mean \"netdev:{name}\"?"))
                 }
                 None => {
@@ -159,6 +159,7 @@ impl CounterId {
                     .map(|e| e.facts)
                     .unwrap_or_default()
             }
+            Self::Netdev(name) if name == "carrier_changes" => total(Some("changes")),
             Self::Netdev(name) => total(Some(if name.ends_with("bytes") { "bytes" } else { "packets" })),
             Self::Ethtool(name)
                 if ["outbound_pci_stalled_rd", "outbound_pci_stalled_wr"].contains(&name.as_str()) =>

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use traceback_diag_sampler::catalogue::{CounterId, parse_hex};
-use traceback_rules::{Columns, Context, Counter, Kind, MAX_FILE_BYTES, Refusal, RuleSet};
+use traceback_rules::{Context, Counter, Kind, MAX_FILE_BYTES, Options, Refusal, RuleSet};
 
 use crate::{Error, Rule};
 
@@ -30,7 +30,7 @@ impl Config {
 
     /// Reads a rules file. An application's own counters have IDs such as `app:queue_depth`.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::read_file(path.as_ref(), None, false).map(Self::from_set)
+        Self::read_file(path.as_ref(), Options::default()).map(Self::from_set)
     }
 
     /// Adds a running total. `name` is the application's own, or any `data_id` such as `netdev:rx_bytes`.
@@ -70,28 +70,19 @@ impl Config {
 
     /// [`Config::load`] with the program's `--data-ids` and `--record-all`.
     #[doc(hidden)]
-    pub fn read_file(
-        path: &Path,
-        columns: Option<&dyn Fn() -> Columns>,
-        rules_optional: bool,
-    ) -> Result<RuleSet, Error> {
+    pub fn read_file(path: &Path, options: Options) -> Result<RuleSet, Error> {
         let mut bytes = Vec::new();
         let read =
             File::open(path).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
         read.map_err(|error| {
             Error::Config(format!("cannot read the rules file {}: {error}", path.display()))
         })?;
-        Self::parse(&bytes, &path.display().to_string(), columns, rules_optional)
+        Self::parse(&bytes, &path.display().to_string(), options)
     }
 
     #[doc(hidden)]
-    pub fn parse(
-        bytes: &[u8],
-        origin: &str,
-        columns: Option<&dyn Fn() -> Columns>,
-        rules_optional: bool,
-    ) -> Result<RuleSet, Error> {
-        RuleSet::parse(bytes, Context { resolve: &resolve, columns, rules_optional }).map_err(
+    pub fn parse(bytes: &[u8], origin: &str, options: Options) -> Result<RuleSet, Error> {
+        RuleSet::parse(bytes, Context { resolve: &resolve, options }).map_err(
             |Refusal { faults, warnings }| {
                 let lines: Vec<String> =
                     faults.iter().chain(&warnings).map(|line| format!("{origin}: {line}")).collect();
@@ -111,7 +102,7 @@ impl Config {
                     "data-ids": self.counters,
                     "rules": self.rules,
                 });
-                Self::parse(file.to_string().as_bytes(), "config", None, true)
+                Self::parse(file.to_string().as_bytes(), "config", Options::default())
             }
         }
     }

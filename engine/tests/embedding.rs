@@ -18,8 +18,11 @@ fn high() -> Rule {
     Rule::gt("high", "level", 0).window(1)
 }
 
-/// A recording's rows, its markers as `(rule, sample, begins)`, and whether it was closed.
-fn read(path: &Path) -> (Vec<Vec<u64>>, Vec<(String, u64, bool)>, bool) {
+/// Each `(rule, sample, begins)`.
+type Markers = Vec<(String, u64, bool)>;
+
+/// A recording's rows, its markers, and whether it was closed.
+fn read(path: &Path) -> (Vec<Vec<u64>>, Markers, bool) {
     let mut reader = Reader::open(std::fs::File::open(path).unwrap()).unwrap();
     let (mut header, mut rows, mut markers) = (Default::default(), Vec::new(), Vec::new());
     while let Some(item) = reader.read().unwrap() {
@@ -38,7 +41,7 @@ fn read(path: &Path) -> (Vec<Vec<u64>>, Vec<(String, u64, bool)>, bool) {
     (rows, markers, reader.is_closed())
 }
 
-fn markers(wanted: &[(&str, u64, bool)]) -> Vec<(String, u64, bool)> {
+fn markers(wanted: &[(&str, u64, bool)]) -> Markers {
     wanted.iter().map(|&(rule, sample, begins)| (rule.to_owned(), sample, begins)).collect()
 }
 

@@ -210,7 +210,7 @@ fn the_mapped_writer_works_with_64_kib_pages_and_can_be_read_while_it_writes() {
     let entries = random_stream(&mut Rng::with_seed(1), 21, 20_000, &mut output);
     output.flush();
     let live = std::fs::read(&path).unwrap();
-    assert!(live.len() > 1 << 20 && live.len() % (64 << 10) == 0);
+    assert!(live.len() > 1 << 20 && live.len().is_multiple_of(64 << 10));
     assert!(read(&live) == (entries.clone(), vec![]));
     output.finish().1.unwrap();
     let closed = std::fs::read(&path).unwrap();

@@ -17,7 +17,7 @@ pub mod plain;
 pub mod words;
 
 pub use evaluator::{Backend, Block, Evaluator, Measure, Transition};
-pub use file::{Columns, Context, MAX_FILE_BYTES, Refusal, decode_text};
+pub use file::{Columns, Context, MAX_FILE_BYTES, Options, Refusal, decode_text};
 pub use model::{Condition, Counter, Kind, Rule, RuleSet, Test};
 
 /// Words in a row before its first value.

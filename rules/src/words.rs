@@ -25,12 +25,9 @@ fn scaled(mut value: f64) -> (String, &'static str) {
 
 /// A length of time, such as `3.2 ms`.
 pub fn duration(ns: f64) -> String {
-    let units = [(3600e9, "h"), (60e9, "min"), (999.5e6, "s"), (999.5e3, "ms"), (999.5, "us")];
-    match units.into_iter().find(|&(least, _)| ns.abs() >= least) {
-        Some((least, name)) => {
-            let size = if least < 1e9 { least / 0.9995 } else { least };
-            format!("{} {name}", digits(ns / size))
-        }
+    let units = [(7200e9, 3600e9, "h"), (120e9, 60e9, "min"), (999.5e6, 1e9, "s"), (999.5e3, 1e6, "ms"), (999.5, 1e3, "us")];
+    match units.into_iter().find(|&(least, ..)| ns.abs() >= least) {
+        Some((_, size, name)) => format!("{} {name}", digits(ns / size)),
         None => format!("{} ns", digits(ns)),
     }
 }
@@ -55,6 +52,8 @@ pub fn rate(per_second: f64, unit: Option<&str>) -> String {
             let (number, prefix) = scaled(per_second * 8.0);
             format!("{number} {prefix}bit/s")
         }
+        // A sum of latencies passes 100%, and is no share of anything.
+        Some("ns") if per_second > 1.5e9 => format!("{}/s", duration(per_second)),
         Some("ns") => format!("{}%", digits(per_second / 1e7)),
         Some("us") => format!("{}%", digits(per_second / 1e4)),
         _ => format!("{}/s", amount(per_second, unit)),
@@ -81,6 +80,7 @@ impl RuleSet {
             text += &format!(", for {} on end", self.span(rule.begin_after));
         }
         text += &match rule.end_after {
+            0 => String::new(),
             1 => "; ends on the first miss".to_owned(),
             run => format!("; ends after {} without a match", self.span(run)),
         };
@@ -99,6 +99,9 @@ impl RuleSet {
             let over = self.span(window);
             if *kind == Some(Kind::Gauge) {
                 return format!("{name} rises by {size} than {} over {over}", amount(threshold, unit));
+            }
+            if (pace, condition.threshold) == ("faster", 0) {
+                return format!("{name} rises at all over {over}");
             }
             let per_second = threshold * 1e9 / (window as f64 * self.period_ns as f64);
             format!("{name} rises {pace} than {} over {over}", rate(per_second, unit))

@@ -15,7 +15,7 @@ fn resolve(id: &str) -> Result<Counter, String> {
 }
 
 fn parse(text: impl AsRef<[u8]>) -> Result<RuleSet, Refusal> {
-    RuleSet::parse(text.as_ref(), Context { resolve: &resolve, columns: None, rules_optional: false })
+    RuleSet::parse(text.as_ref(), Context { resolve: &resolve, options: Default::default() })
 }
 
 fn with_rule(fields: &str) -> String {

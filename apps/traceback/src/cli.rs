@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::{ArgAction, Parser, Subcommand};
 
-use crate::{events, export, record, verify};
+use crate::{check, discover, events, export, init, record, replay, suggest, verify};
 
 /// A flight recorder for network counters.
 ///
@@ -27,6 +27,18 @@ pub struct Cli {
 pub enum Command {
     /// Record a few bursts on the loopback interface; needs no root, hardware or set-up
     Demo,
+    /// List the devices, with all their names and what can be read from each
+    Devices(discover::DevicesArgs),
+    /// List the known counters, or a device's
+    Counters(discover::CountersArgs),
+    /// Write a commented starter rules file
+    Init(init::Args),
+    /// Validate a rules file, and say each rule in plain words
+    Check(check::Args),
+    /// Run rules over earlier data
+    Replay(replay::Args),
+    /// Suggest rules from a normal period's data
+    Suggest(suggest::Args),
     /// List the events in recordings or text logs
     Events(events::Args),
     /// Write the rows in another format

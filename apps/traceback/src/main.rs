@@ -1,14 +1,20 @@
 //! The `traceback` program. Exit status: 0 done, 1 failed, 2 bad usage or rules file.
 #![forbid(unsafe_code)]
 
+mod check;
 mod cli;
 mod demo;
+mod discover;
 mod events;
 mod export;
 mod flags_file;
+mod init;
 mod quantity;
 mod read;
 mod record;
+mod replay;
+mod rules_file;
+mod suggest;
 mod terminal;
 mod verify;
 
@@ -30,6 +36,12 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     terminal::start_logging(cli.record.log_level, cli.command.is_none());
     match cli.command {
         None => record::run(&cli.record),
+        Some(Command::Init(args)) => init::run(&args),
+        Some(Command::Devices(args)) => discover::devices(&args),
+        Some(Command::Counters(args)) => discover::counters(&args),
+        Some(Command::Check(args)) => check::run(&args),
+        Some(Command::Replay(args)) => replay::run(&args),
+        Some(Command::Suggest(args)) => suggest::run(&args),
         Some(Command::Demo) => demo::run(),
         Some(Command::Events(args)) => events::run(&args),
         Some(Command::Export(args)) => export::run(&args),

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use traceback_eventlog::{Cause, Item, Note};
 
 use crate::quantity::count;
-use crate::read::Reader;
+use crate::read::{Accept, Reader};
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -40,7 +40,7 @@ pub fn run(args: &Args) -> Result<()> {
 
 /// What the file holds, and each damaged place.
 fn verify(path: &Path) -> Result<(String, Vec<String>)> {
-    let Reader::Recording(mut reader) = Reader::open(path, None)? else {
+    let Reader::Recording(mut reader) = Reader::open(path, Accept::Logs, None)? else {
         bail!("it is a text log, which has no checksums to verify");
     };
     let (mut width, mut rows, mut events, mut dropped, mut damage) = (1, 0, 0, 0u64, Vec::new());

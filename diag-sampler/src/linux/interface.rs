@@ -7,7 +7,7 @@ use rustix::net::netdevice;
 use super::backoff::Backoff;
 use super::ethtool::{Ethtool, distinct};
 use super::ethtool_ioctl::Target;
-use super::netlink::{NETDEV_NAMES, Netlink};
+use super::netlink::{CARRIER_CHANGES, NETDEV_NAMES, Netlink};
 use crate::SourceError;
 use crate::catalogue::CounterId;
 
@@ -17,6 +17,7 @@ pub(super) struct Interface {
     netlink: Netlink,
     /// Each `netdev:` counter's column and field.
     fields: Vec<(usize, usize)>,
+    carrier_columns: Vec<usize>,
     ethtool: Option<Ethtool>,
     ethtool_backoff: Backoff,
     search_backoff: Backoff,
@@ -32,9 +33,10 @@ impl Interface {
         let mut netlink = Netlink::open().map_err(|error| failed(name, error))?;
         let index = netdevice::name_to_index(&netlink.socket, name).map_err(|error| failed(name, error))?;
         netlink.statistics(index).map_err(|error| failed(name, error))?;
-        let (mut fields, mut wanted) = (Vec::new(), Vec::new());
+        let (mut fields, mut carrier_columns, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
         for (column, id) in ids.iter().enumerate() {
             match id {
+                CounterId::Netdev(name) if name == CARRIER_CHANGES => carrier_columns.push(column),
                 CounterId::Netdev(name) => {
                     fields.extend(
                         NETDEV_NAMES.iter().position(|known| known == name).map(|field| (column, field)),
@@ -52,6 +54,7 @@ impl Interface {
             ethtool: ethtool.map_err(|error| failed(name, error))?,
             netlink,
             fields,
+            carrier_columns,
             ethtool_backoff: Backoff::default(),
             search_backoff: Backoff::default(),
         })
@@ -60,7 +63,7 @@ impl Interface {
     pub fn counters(&self) -> Vec<CounterId> {
         let target = Target { socket: self.netlink.socket.as_fd(), interface: self.index };
         let own = distinct(&target.names().unwrap_or_default()).into_iter().map(CounterId::Ethtool);
-        NETDEV_NAMES.iter().map(|&name| CounterId::Netdev(name.to_owned())).chain(own).collect()
+        super::netdev_names().map(|name| CounterId::Netdev(name.to_owned())).chain(own).collect()
     }
 
     /// Each column that cannot be read, and why.
@@ -101,6 +104,10 @@ impl Interface {
         if !self.fields.is_empty() {
             let Ok(statistics) = self.netlink.statistics(self.index) else { return false };
             self.fields.iter().for_each(|&(column, field)| report(column, statistics[field]));
+        }
+        if !self.carrier_columns.is_empty() {
+            let Ok(changes) = self.netlink.carrier_changes(self.index) else { return false };
+            self.carrier_columns.iter().for_each(|&column| report(column, changes));
         }
         let Some(ethtool) = &mut self.ethtool else { return true };
         let target = Target { socket: self.netlink.socket.as_fd(), interface: self.index };

@@ -22,8 +22,12 @@ use backoff::Backoff;
 pub use devices::devices;
 use falls::Falls;
 use interface::Interface;
-pub use netlink::NETDEV_NAMES;
 use number_file::{NumberFile, Unreadable};
+
+/// What may follow `netdev:`.
+pub fn netdev_names<'a>() -> impl Iterator<Item = &'a str> {
+    netlink::NETDEV_NAMES.into_iter().chain([netlink::CARRIER_CHANGES])
+}
 
 /// The device called `name`. With `needs_interface`, a name that several interfaces share is refused.
 pub fn find(name: &str, needs_interface: bool) -> Result<DeviceNames, SourceError> {

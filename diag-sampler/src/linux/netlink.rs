@@ -1,4 +1,4 @@
-//! An interface's standard statistics, all from one `RTM_GETSTATS` reply.
+//! An interface's standard statistics, all from one `RTM_GETSTATS` reply, and its carrier changes.
 
 use std::os::fd::OwnedFd;
 
@@ -33,49 +33,70 @@ pub const NETDEV_NAMES: [&str; 24] = [
     "rx_nohandler",
 ];
 
+/// A `netdev:` counter too, though the kernel keeps it apart and it costs a second request.
+pub const CARRIER_CHANGES: &str = "carrier_changes";
+
 const NLMSG_ERROR: u16 = 2;
+const RTM_GETLINK: u16 = 18;
 const RTM_GETSTATS: u16 = 94;
 const NLM_F_REQUEST: u16 = 1;
 const IFLA_STATS_LINK_64: u16 = 1;
-/// `nlmsghdr` and `if_stats_msg`.
-const HEADERS_BYTES: usize = 16 + 12;
+const IFLA_CARRIER_CHANGES: u16 = 35;
+const NLMSGHDR_BYTES: usize = 16;
 
 pub(super) struct Netlink {
     pub socket: OwnedFd,
-    reply: [u8; 1024],
+    reply: Vec<u8>,
 }
 
 impl Netlink {
     pub fn open() -> Result<Self, Errno> {
         let socket =
             rustix::net::socket_with(AddressFamily::NETLINK, SocketType::RAW, SocketFlags::CLOEXEC, None)?;
-        Ok(Self { socket, reply: [0; 1024] })
+        Ok(Self { socket, reply: vec![0; 16 << 10] })
     }
 
     pub fn statistics(&mut self, interface: u32) -> Result<[u64; NETDEV_NAMES.len()], Errno> {
-        let mut request = [0; HEADERS_BYTES];
-        request[..4].copy_from_slice(&(HEADERS_BYTES as u32).to_ne_bytes());
-        request[4..6].copy_from_slice(&RTM_GETSTATS.to_ne_bytes());
+        let if_stats_msg = [0, interface, 1 << (IFLA_STATS_LINK_64 - 1)];
+        let (words, _) = self.ask(RTM_GETSTATS, &if_stats_msg, IFLA_STATS_LINK_64)?.as_chunks::<8>();
+        Ok(words.first_chunk().ok_or(Errno::BADMSG)?.map(u64::from_ne_bytes))
+    }
+
+    pub fn carrier_changes(&mut self, interface: u32) -> Result<u64, Errno> {
+        let ifinfomsg = [0, interface, 0, 0];
+        let bytes =
+            self.ask(RTM_GETLINK, &ifinfomsg, IFLA_CARRIER_CHANGES)?.first_chunk().ok_or(Errno::BADMSG)?;
+        Ok(u32::from_ne_bytes(*bytes).into())
+    }
+
+    /// One attribute of the reply, which starts with the same structure as the request.
+    fn ask(&mut self, kind: u16, body: &[u32], attribute: u16) -> Result<&[u8], Errno> {
+        let (mut request, length) = ([0; NLMSGHDR_BYTES + 16], NLMSGHDR_BYTES + size_of_val(body));
+        request[..4].copy_from_slice(&(length as u32).to_ne_bytes());
+        request[4..6].copy_from_slice(&kind.to_ne_bytes());
         request[6..8].copy_from_slice(&NLM_F_REQUEST.to_ne_bytes());
-        request[20..24].copy_from_slice(&interface.to_ne_bytes());
-        request[24..].copy_from_slice(&(1u32 << (IFLA_STATS_LINK_64 - 1)).to_ne_bytes());
-        rustix::net::send(&self.socket, &request, SendFlags::empty())?;
+        request[NLMSGHDR_BYTES..]
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(body)
+            .for_each(|(out, word)| *out = word.to_ne_bytes());
+        rustix::net::send(&self.socket, &request[..length], SendFlags::empty())?;
         // The kernel has queued its answer by the time that `send` returns.
-        let (length, _) = rustix::net::recv(&self.socket, &mut self.reply, RecvFlags::DONTWAIT)?;
-        parse(&self.reply[..length]).unwrap_or(Err(Errno::BADMSG))
+        let (received, _) = rustix::net::recv(&self.socket, &mut self.reply[..], RecvFlags::DONTWAIT)?;
+        find(&self.reply[..received], length, attribute).unwrap_or(Err(Errno::BADMSG))
     }
 }
 
-fn parse(reply: &[u8]) -> Option<Result<[u64; NETDEV_NAMES.len()], Errno>> {
+fn find(reply: &[u8], attributes_at: usize, wanted: u16) -> Option<Result<&[u8], Errno>> {
     let short = |bytes: &[u8], at: usize| Some(u16::from_ne_bytes(*bytes.get(at..)?.first_chunk()?));
     if short(reply, 4)? == NLMSG_ERROR {
-        let code = i32::from_ne_bytes(*reply.get(16..)?.first_chunk()?).checked_neg()?;
+        let code = i32::from_ne_bytes(*reply.get(NLMSGHDR_BYTES..)?.first_chunk()?).checked_neg()?;
         return (1..4096).contains(&code).then(|| Err(Errno::from_raw_os_error(code)));
     }
-    let mut attributes = reply.get(HEADERS_BYTES..)?;
-    while short(attributes, 2)? != IFLA_STATS_LINK_64 {
+    let mut attributes = reply.get(attributes_at..)?;
+    while short(attributes, 2)? != wanted {
         attributes = attributes.get(usize::from(short(attributes, 0)?).max(4).next_multiple_of(4)..)?;
     }
-    let (words, _) = attributes.get(4..short(attributes, 0)?.into())?.as_chunks::<8>();
-    Some(Ok(words.first_chunk()?.map(u64::from_ne_bytes)))
+    attributes.get(4..short(attributes, 0)?.into()).map(Ok)
 }

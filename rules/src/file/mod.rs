@@ -28,6 +28,15 @@ pub struct Context<'a> {
     /// Looks up a `data_id`. The counter's name is its default, or empty if it has none.
     /// An error continues a sentence that begins with the ID.
     pub resolve: &'a dyn Fn(&str) -> Result<Counter, String>,
+    /// What the program's flags add.
+    pub options: Options<'a>,
+}
+
+/// Departures from the file as it stands.
+#[derive(Clone, Copy, Default)]
+pub struct Options<'a> {
+    /// Replaces the file's period, so that its durations and rates suit data that was sampled otherwise.
+    pub period_ns: Option<u64>,
     /// Supplies the columns where the file has none.
     pub columns: Option<&'a dyn Fn() -> Columns>,
     /// Whether the file may have no `rules` key.
@@ -117,14 +126,17 @@ fn read(top: &Field, context: Context, findings: &mut Findings) -> Option<RuleSe
     });
     // Stand-ins for faulty fields let the rules' own faults be found in the same pass.
     let mut set = RuleSet {
-        period_ns: period_ns.unwrap_or(100_000),
+        period_ns: context.options.period_ns.or(period_ns).unwrap_or(100_000).clamp(1, MAX_PERIOD_NS),
         depth: depth.unwrap_or(u64::from(u32::MAX)),
         counters,
         rules: Vec::new(),
         warnings: Vec::new(),
     };
-    let rules =
-        if context.rules_optional { top.get("rules") } else { top.require("rules", "[...]", findings) };
+    let rules = if context.options.rules_optional {
+        top.get("rules")
+    } else {
+        top.require("rules", "[...]", findings)
+    };
     let fields = rules.map(|field| field.list(MAX_RULES, "rules", findings)).unwrap_or_default();
     let reader = rule::RuleReader::new(&set, context, sound);
     set.rules = fields.iter().filter_map(|field| reader.rule(field, findings)).collect();
@@ -140,7 +152,7 @@ fn read_counters(top: &Object, context: Context, findings: &mut Findings) -> (Ve
         counters.extend(fields.iter().filter_map(|field| read_counter(field, context, findings)));
     }
     if counters.is_empty() && findings.faults.len() == faults_before {
-        match context.columns.map(|columns| columns()) {
+        match context.options.columns.map(|columns| columns()) {
             None => findings.fault(
                 "data-ids",
                 "no counters; list them, for example \"data-ids\": [{\"name\": \"rx\", \"data_id\": \"netdev:rx_bytes\"}]",

@@ -88,11 +88,11 @@ pub fn run(args: &Args) -> Result<()> {
 
 fn follow(args: &Args, files: &Files, listing: &mut Listing<impl Write>) -> Result<()> {
     let (mut scan, mut announced) = (Scan::default(), 0);
-    files.follow(&mut |origin, item| {
+    files.follow(&mut |current, item| {
         let mut news: Vec<Event> = Vec::new();
         match &item {
             Some(item) => {
-                scan.follow(origin, item);
+                scan.follow(current, item);
                 news.extend(std::iter::from_fn(|| scan.next_ended()));
             }
             None => {

@@ -1,14 +1,13 @@
 //! Pairs a stream's markers into events.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 use traceback_eventlog::{Capture, Cause, Header, Item, Marker, Note, Reason};
 use tracing::warn;
 
-use crate::read::{Files, NO_ROWS, Origin};
+use crate::read::{Files, NO_ROWS};
 
 /// Events come out in the order of their begins, unless this many have ended behind one that is still open.
 const MAX_HELD: usize = 50_000;
@@ -17,7 +16,6 @@ const MAX_HELD: usize = 50_000;
 pub struct Event {
     /// From 1, in the order of the begins in the files given.
     pub number: u64,
-    pub path: Arc<PathBuf>,
     pub header: Arc<Header>,
     pub capture: Capture,
     pub begin: Marker,
@@ -52,7 +50,6 @@ impl Event {
 #[derive(Default)]
 pub struct Scan {
     run: Option<Arc<Header>>,
-    path: Arc<PathBuf>,
     capture: Capture,
     begun: u64,
     /// By rule.
@@ -66,8 +63,8 @@ impl Scan {
     /// Calls `take` with every event in `files`.
     pub fn all(files: &Files, mut take: impl FnMut(Event) -> Result<()>) -> Result<()> {
         let mut scan = Self::default();
-        files.read(NO_ROWS, &mut |origin, item| {
-            item.inspect(|item| scan.follow(origin, item));
+        files.read(NO_ROWS, &mut |header, item| {
+            item.inspect(|item| scan.follow(header, item));
             std::iter::from_fn(|| scan.next_in_order()).try_for_each(&mut take)
         })?;
         scan.end_run();
@@ -77,13 +74,12 @@ impl Scan {
         scan.ended.into_values().try_for_each(take)
     }
 
-    pub fn follow(&mut self, origin: &Origin, item: &Item) {
+    pub fn follow(&mut self, header: &Arc<Header>, item: &Item) {
         match item {
-            Item::Header(header) => {
+            Item::Header(_) => {
                 if self.run.replace(header.clone()).is_some_and(|run| !run.same_run(header)) {
                     self.end_run();
                 }
-                self.path = Arc::new(origin.path.to_owned());
             }
             Item::Open(notes) => {
                 for note in notes {
@@ -91,20 +87,20 @@ impl Scan {
                     let known = matches!(note, Note::Begin(m) | Note::Trigger(m, _)
                         if self.open.get(&m.rule).is_some_and(|event| event.begin.sample == m.sample));
                     if !known {
-                        self.note(origin, note);
+                        self.note(header, note);
                     }
                 }
             }
-            Item::Note(note) => self.note(origin, note),
+            Item::Note(note) => self.note(header, note),
             Item::Rows(_) | Item::Damage(_) => {}
         }
     }
 
-    fn note(&mut self, origin: &Origin, note: &Note) {
+    fn note(&mut self, header: &Arc<Header>, note: &Note) {
         match *note {
             Note::Capture(capture) => self.capture = capture,
-            Note::Begin(begin) => self.begin(origin, begin, None),
-            Note::Trigger(begin, reason) => self.begin(origin, begin, Some(reason)),
+            Note::Begin(begin) => self.begin(header, begin, None),
+            Note::Trigger(begin, reason) => self.begin(header, begin, Some(reason)),
             Note::End(end) => {
                 let ended = self.open.remove(&end.rule).map(|event| Event {
                     end: Some(end),
@@ -126,13 +122,12 @@ impl Scan {
         }
     }
 
-    fn begin(&mut self, origin: &Origin, begin: Marker, reason: Option<Reason>) {
+    fn begin(&mut self, header: &Arc<Header>, begin: Marker, reason: Option<Reason>) {
         self.ended.extend(self.open.remove(&begin.rule).map(|never_ended| (never_ended.number, never_ended)));
         self.begun += 1;
-        let (path, header) = (self.path.clone(), origin.header.clone());
+        let header = header.clone();
         let event = Event {
             number: self.begun,
-            path,
             header,
             capture: self.capture,
             begin,

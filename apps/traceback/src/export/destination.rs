@@ -29,6 +29,16 @@ impl Destination {
         Ok(Self { out: BufWriter::with_capacity(256 << 10, file), rename })
     }
 
+    /// For a file that people edit, which must not be replaced.
+    pub fn new_file(path: Option<&Path>) -> Result<Self> {
+        match path {
+            Some(path) if path.is_file() => {
+                Err(usage(format!("{} exists; remove it, or choose another -o", path.display())))
+            }
+            _ => Self::open(path),
+        }
+    }
+
     /// Refuses a path that is one of `inputs`, or a recording.
     pub fn apart_from(path: Option<&Path>, inputs: &[PathBuf]) -> Result<Self> {
         if let Some(there) = path.and_then(|path| path.canonicalize().ok()).filter(|there| there.is_file()) {

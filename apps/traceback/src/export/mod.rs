@@ -81,14 +81,14 @@ pub fn run(args: &Args) -> Result<()> {
             return Ok(out.finish()?);
         }
     };
-    files.read(ALL_ROWS, &mut |origin, item| match item {
+    files.read(ALL_ROWS, &mut |current, item| match item {
         Some(Item::Header(header)) => {
             table.set_header(&header);
             writer.header(&header)
         }
         Some(Item::Rows(rows)) => rows
-            .chunks_exact(origin.header.width())
-            .try_for_each(|row| writer.row(row[0], row[1], table.cells(origin.header, row))),
+            .chunks_exact(current.width())
+            .try_for_each(|row| writer.row(row[0], row[1], table.cells(current, row))),
         _ => Ok(()),
     })?;
     writer.finish()

@@ -8,13 +8,24 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use traceback_eventlog::recording::{self, ReadAt};
-use traceback_eventlog::{Header, Item, text};
+use traceback_eventlog::{Header, Item, ReadError, text};
 
 use super::measure::Measurer;
+use super::table::Table;
 
 pub enum Reader {
     Recording(recording::Reader<File>),
     Text(Box<text::Reader<BufReader<File>>>, Measurer),
+    Table(Box<Table>),
+}
+
+/// Which files a command reads.
+#[derive(Clone, Copy)]
+pub enum Accept {
+    /// Recordings and text logs.
+    Logs,
+    /// CSV too, which is expected to have this period.
+    Tables(Option<u64>),
 }
 
 /// Whether a file that starts so is a text log.
@@ -36,14 +47,17 @@ pub fn is_recording(path: &Path) -> bool {
 
 impl Reader {
     /// A text log goes on from `earlier`, if that is one.
-    pub fn open(path: &Path, earlier: Option<Self>) -> Result<Self> {
+    pub fn open(path: &Path, accept: Accept, earlier: Option<Self>) -> Result<Self> {
         let (file, start) = open(path)?;
         if !is_text_log(&start) {
-            return match recording::Reader::open(file) {
-                Err(traceback_eventlog::ReadError::NotARecording) => {
+            return match (recording::Reader::open(file), accept) {
+                (Err(ReadError::NotARecording), Accept::Logs) => {
                     bail!("it is neither a recording nor a text log")
                 }
-                other => Ok(Self::Recording(other?)),
+                (Err(ReadError::NotARecording), Accept::Tables(period_ns)) => Ok(Self::Table(Box::new(
+                    Table::open(File::open(path)?, path.display().to_string(), period_ns)?,
+                ))),
+                (other, _) => Ok(Self::Recording(other?)),
             };
         }
         let input = BufReader::with_capacity(256 << 10, file);
@@ -70,6 +84,7 @@ impl Reader {
         match self {
             Self::Recording(reader) => reader.offset(),
             Self::Text(reader, _) => reader.offset(),
+            Self::Table(table) => table.offset(),
         }
     }
 
@@ -77,6 +92,7 @@ impl Reader {
         Ok(match self {
             Self::Recording(reader) => reader.read()?,
             Self::Text(reader, measurer) => reader.read()?.map(|item| measurer.complete(item)),
+            Self::Table(table) => table.read()?,
         })
     }
 }
@@ -94,13 +110,13 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn peek(path: &Path) -> Result<Self> {
-        Self::try_peek(path).with_context(|| format!("cannot read {}", path.display()))
+    pub fn peek(path: &Path, accept: Accept) -> Result<Self> {
+        Self::try_peek(path, accept).with_context(|| format!("cannot read {}", path.display()))
     }
 
-    fn try_peek(path: &Path) -> Result<Self> {
-        let mut reader = Reader::open(path, None)?;
-        let is_text = matches!(reader, Reader::Text(..));
+    fn try_peek(path: &Path, accept: Accept) -> Result<Self> {
+        let mut reader = Reader::open(path, accept, None)?;
+        let is_text = !matches!(reader, Reader::Recording(_));
         let bytes = path.metadata()?.len();
         let mut input =
             Self { path: path.to_owned(), bytes, header: None, order: (0, u64::MAX), continues: false };

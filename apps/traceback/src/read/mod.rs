@@ -2,6 +2,7 @@
 
 mod input;
 mod measure;
+mod table;
 
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
@@ -15,44 +16,43 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use traceback_eventlog::{Header, Item};
 use tracing::warn;
 
-pub use input::{Input, Reader, is_recording};
+pub use input::{Accept, Input, Reader, is_recording};
 
 /// Less than this is read before anyone would look for a progress bar.
 const PROGRESS_FROM_BYTES: u64 = 32 << 20;
 const FOLLOW_PAUSE: Duration = Duration::from_millis(50);
-
-/// Where an item comes from.
-pub struct Origin<'a> {
-    pub path: &'a Path,
-    pub header: &'a Arc<Header>,
-}
 
 /// Which of a run's samples to decode.
 pub type Wanted<'a> = &'a dyn Fn(&Header) -> Option<RangeInclusive<u64>>;
 pub const ALL_ROWS: Wanted = &|_| Some(0..=u64::MAX);
 pub const NO_ROWS: Wanted = &|_| None;
 
-/// Takes each item; `None` says that a followed file has nothing more for now.
-pub type Visit<'a> = &'a mut dyn FnMut(&Origin, Option<Item>) -> Result<()>;
+/// Takes each item with the header in force; `None` says that a followed file has nothing more for now.
+pub type Visit<'a> = &'a mut dyn FnMut(&Arc<Header>, Option<Item>) -> Result<()>;
 
 /// Files in the order in which they were written, whatever order they were named in.
 pub struct Files {
     pub inputs: Vec<Input>,
+    accept: Accept,
     /// Damage is told on the first pass alone.
     told: std::cell::Cell<bool>,
 }
 
 impl Files {
     pub fn open(paths: &[PathBuf]) -> Result<Self> {
+        Self::accepting(Accept::Logs, paths)
+    }
+
+    pub fn accepting(accept: Accept, paths: &[PathBuf]) -> Result<Self> {
         let mut seen = HashSet::new();
         let distinct = paths
             .iter()
             .filter(|path| path.metadata().map_or(true, |file| seen.insert((file.dev(), file.ino()))));
-        let mut inputs = distinct.map(|path| Input::peek(path)).collect::<Result<Vec<_>>>()?;
+        let mut inputs = distinct.map(|path| Input::peek(path, accept)).collect::<Result<Vec<_>>>()?;
         inputs.sort_by_cached_key(|input| {
             (input.order.0, input.header.as_ref().map(|h| h.run.clone()), input.order.1)
         });
-        Ok(Self { inputs, told: false.into() })
+        Ok(Self { inputs, accept, told: false.into() })
     }
 
     pub fn headers(&self) -> impl Iterator<Item = &Arc<Header>> {
@@ -72,7 +72,7 @@ impl Files {
         let (mut last, mut header, tell) = (None, None, !self.told.replace(true));
         for input in &self.inputs {
             let earlier = last.take().filter(|_| input.continues);
-            let opened = Reader::open(&input.path, earlier)
+            let opened = Reader::open(&input.path, self.accept, earlier)
                 .with_context(|| format!("cannot read {}", input.path.display()));
             let reader = last.insert(opened?);
             reader.want_rows(input.header.as_deref().and_then(wanted));
@@ -92,7 +92,7 @@ impl Files {
             let now = identity();
             drain(&mut reader, path, &mut header, &ProgressBar::hidden(), true, visit)?;
             if let Some(header) = &header {
-                visit(&Origin { path, header }, None)?;
+                visit(header, None)?;
             }
             // A recording shrinks when it is closed, but never below what has been read.
             let replaced = |&(inode, _): &(u64, u64)| {
@@ -100,7 +100,7 @@ impl Files {
                     || identity().is_some_and(|now| now.1 < reader.offset())
             };
             if now.as_ref().is_some_and(replaced) {
-                reader = Reader::open(path, Some(reader))
+                reader = Reader::open(path, self.accept, Some(reader))
                     .with_context(|| format!("cannot read {}", path.display()))?;
                 reader.want_rows(None);
                 known = now;
@@ -131,7 +131,7 @@ fn drain(
             _ => {}
         }
         if let Some(header) = header {
-            visit(&Origin { path, header }, Some(item))?;
+            visit(header, Some(item))?;
         }
         if reader.offset() > shown + (1 << 20) {
             progress.inc(reader.offset() - std::mem::replace(&mut shown, reader.offset()));

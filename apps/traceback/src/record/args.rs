@@ -14,6 +14,7 @@ use traceback_eventlog::disk::Place;
 use traceback_rules::RuleSet;
 use tracing::level_filters::LevelFilter;
 
+use crate::rules_file::RulesArgs;
 use crate::{cli, terminal, usage};
 
 #[derive(clap::Args)]
@@ -22,12 +23,8 @@ pub struct Args {
     /// The device: a PCI address, an RDMA name or an interface
     #[arg(short, long)]
     pub device: Option<String>,
-    /// The rules file
-    #[arg(short, long, value_name = "FILE", default_value = "rules.json")]
-    pub rules: PathBuf,
-    /// Where the rules file has no data-ids, take the counters from this file
-    #[arg(long, value_name = "FILE")]
-    pub data_ids: Option<PathBuf>,
+    #[command(flatten)]
+    pub rules: RulesArgs,
     /// The text log; - is stdout
     #[arg(long, value_name = "PATH|-|none", default_value = "events.log")]
     event_log: PathBuf,

@@ -10,7 +10,7 @@ use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use traceback_engine::{Config, Engine, Notice};
+use traceback_engine::{Engine, Notice};
 use traceback_rules::RuleSet;
 use tracing::{debug, info, warn};
 
@@ -30,7 +30,7 @@ enum Request {
 pub fn run(args: &Args) -> Result<()> {
     let (requests, inbox) = mpsc::channel();
     signals::forward(requests.clone()).context("cannot handle signals")?;
-    let set = load(args)?;
+    let set = args.rules.load(args.record_all)?;
     // Refused now, rather than after months.
     let summary_file = args.summary.as_deref().map(|path| Destination::open(Some(path))).transpose()?;
     let engine = start(args, set, args.force_ownership, requests)?;
@@ -55,12 +55,6 @@ pub fn run(args: &Args) -> Result<()> {
         bail!(summary::shortfalls(&stats).join("\n"));
     }
     saved.context("cannot write the summary")
-}
-
-fn load(args: &Args) -> Result<RuleSet> {
-    let set = Config::read_file(&args.rules, None, args.record_all)?;
-    set.warnings.iter().for_each(|warning| warn!("{}: {warning}", args.rules.display()));
-    Ok(set)
 }
 
 fn start(args: &Args, set: RuleSet, force: bool, requests: Sender<Request>) -> Result<Engine> {

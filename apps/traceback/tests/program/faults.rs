@@ -13,14 +13,14 @@ fn after_kill_9_the_recording_is_sound_and_has_all_that_could_be_read_before() {
     let kill_at = |seed: u64| {
         let (folder, mut rng) = (Folder::new(), fastrand::Rng::with_seed(seed));
         // Half of the writers are never idle, so that some die in the middle of a record.
-        let sim = if seed % 2 == 0 { ALWAYS } else { "cycle=1,high=1" };
+        let sim = if seed.is_multiple_of(2) { ALWAYS } else { "cycle=1,high=1" };
         folder.set_period(10_000);
         let running = folder.start(sim, "-d p0 --event-log none --on-overflow wait --cpu none");
         until("the event", || !folder.spans("events.tbr").is_empty());
         let rows = || -> u64 {
             folder.run("verify events.tbr").exits(0).split(' ').nth(2).unwrap().parse().unwrap()
         };
-        let before = if seed % 2 == 0 { rows() } else { 0 };
+        let before = if seed.is_multiple_of(2) { rows() } else { 0 };
         std::thread::sleep(std::time::Duration::from_micros(rng.u64(..30_000)));
         running.signal(Signal::KILL);
         assert_eq!(running.finish().status, None);

@@ -105,8 +105,7 @@ pub fn set_up(script: &str) -> bool {
     let done = Command::new("sh").args(["-ec", script]).output().unwrap().status.success();
     if !done {
         let test = std::thread::current();
-        writeln!(std::io::stderr(), "SKIPPED {}: needs root, to run `{script}`", test.name().unwrap())
-            .unwrap();
+        let _ = writeln!(std::io::stderr(), "SKIPPED {}: needs root, to run `{script}`", test.name().unwrap());
     }
     done
 }
