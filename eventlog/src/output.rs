@@ -20,6 +20,11 @@ pub trait Store: Send {
     /// Ends the last file.
     fn close(&mut self) -> io::Result<()>;
 
+    /// Whether it ends each recording with the closing record itself, as one that rotates must.
+    fn closes_recordings(&self) -> bool {
+        false
+    }
+
     /// About how many bytes to append at once.
     fn chunk_bytes(&self) -> usize {
         256 << 10
@@ -28,7 +33,7 @@ pub trait Store: Send {
 
 /// The chunk being made, which stays here until the store has taken it.
 pub(crate) struct Spool {
-    store: Box<dyn Store>,
+    pub store: Box<dyn Store>,
     warn: Warn,
     preamble: fn(&Header, &OpenEvents) -> Vec<u8>,
     pub header: Arc<Header>,

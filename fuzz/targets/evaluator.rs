@@ -6,7 +6,7 @@ use traceback_rules::{Backend, Condition, Counter, Rule, RuleSet, Test, plain};
 
 /// Small numbers, and those near 2^63 and 2^64.
 fn number(input: &mut Unstructured) -> Result<u64> {
-    Ok(input.choose(&[0, 0, 0, 1 << 63])?.wrapping_add_signed(input.arbitrary::<i8>()?.into()))
+    Ok(input.choose(&[0u64, 0, 0, 1 << 63])?.wrapping_add_signed(input.arbitrary::<i8>()?.into()))
 }
 
 fn rule(input: &mut Unstructured, counters: usize, depth: u64) -> Result<Rule> {

@@ -25,7 +25,13 @@ fn scaled(mut value: f64) -> (String, &'static str) {
 
 /// A length of time, such as `3.2 ms`.
 pub fn duration(ns: f64) -> String {
-    let units = [(7200e9, 3600e9, "h"), (120e9, 60e9, "min"), (999.5e6, 1e9, "s"), (999.5e3, 1e6, "ms"), (999.5, 1e3, "us")];
+    let units = [
+        (7200e9, 3600e9, "h"),
+        (120e9, 60e9, "min"),
+        (999.5e6, 1e9, "s"),
+        (999.5e3, 1e6, "ms"),
+        (999.5, 1e3, "us"),
+    ];
     match units.into_iter().find(|&(least, ..)| ns.abs() >= least) {
         Some((_, size, name)) => format!("{} {name}", digits(ns / size)),
         None => format!("{} ns", digits(ns)),
@@ -53,7 +59,7 @@ pub fn rate(per_second: f64, unit: Option<&str>) -> String {
             format!("{number} {prefix}bit/s")
         }
         // A sum of latencies passes 100%, and is no share of anything.
-        Some("ns") if per_second > 1.5e9 => format!("{}/s", duration(per_second)),
+        Some("ns") if per_second > 1.5e9 => format!("{} s/s", digits(per_second / 1e9)),
         Some("ns") => format!("{}%", digits(per_second / 1e7)),
         Some("us") => format!("{}%", digits(per_second / 1e4)),
         _ => format!("{}/s", amount(per_second, unit)),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::{ArgAction, Parser, Subcommand};
 
-use crate::{check, discover, events, export, init, record, replay, suggest, verify};
+use crate::{check, discover, events, export, init, record, replay, report, show, suggest, verify};
 
 /// A flight recorder for network counters.
 ///
@@ -41,6 +41,10 @@ pub enum Command {
     Suggest(suggest::Args),
     /// List the events in recordings or text logs
     Events(events::Args),
+    /// Show one event, and what moved first
+    Show(show::Args),
+    /// Write an HTML page with charts of each event
+    Report(report::Args),
     /// Write the rows in another format
     Export(export::Args),
     /// Check every byte of recordings

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use traceback_engine::{Config, Engine};
 
-use crate::events;
+use crate::{events, report, show};
 
 const RULES: &str = r#"{
   "diag_sample_period_ns": 100000,
@@ -65,7 +65,15 @@ pub fn run() -> Result<()> {
     say(format!("{} samples taken, {} deadlines missed.\n", stats.samples, stats.lost_by_source))?;
     events::run(&events::Args::of(vec![recording.clone()]))?;
 
-    let [rules, recording, text_log] = [&rules, &recording, &text_log].map(|path| path.display());
-    say(format!("\nRecording: {recording}\nText log:  {text_log}\nRules:     {rules}"))?;
+    let page = folder.join("report.html");
+    report::run(&report::Args { files: vec![recording.clone()], output: page.clone() })?;
+    if stats.events > 0 {
+        say(String::new())?;
+        show::run(&show::Args { files: vec![recording.clone()], json: false })?;
+    }
+
+    let [rules, recording, text_log, page] =
+        [&rules, &recording, &text_log, &page].map(|path| path.display());
+    say(format!("\nReport:    {page}\nRecording: {recording}\nText log:  {text_log}\nRules:     {rules}"))?;
     Ok(say(format!("\nFor a real interface: traceback -d eth0 -r {rules}"))?)
 }

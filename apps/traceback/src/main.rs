@@ -1,6 +1,7 @@
 //! The `traceback` program. Exit status: 0 done, 1 failed, 2 bad usage or rules file.
 #![forbid(unsafe_code)]
 
+mod analysis;
 mod check;
 mod cli;
 mod demo;
@@ -13,7 +14,9 @@ mod quantity;
 mod read;
 mod record;
 mod replay;
+mod report;
 mod rules_file;
+mod show;
 mod suggest;
 mod terminal;
 mod verify;
@@ -42,6 +45,8 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Some(Command::Check(args)) => check::run(&args),
         Some(Command::Replay(args)) => replay::run(&args),
         Some(Command::Suggest(args)) => suggest::run(&args),
+        Some(Command::Show(args)) => show::run(&args),
+        Some(Command::Report(args)) => report::run(&args),
         Some(Command::Demo) => demo::run(),
         Some(Command::Events(args)) => events::run(&args),
         Some(Command::Export(args)) => export::run(&args),

@@ -119,8 +119,9 @@ impl Replay {
             batch: Vec::new(),
             at: 0,
         })?;
-        let blank = sources.iter().map(|source| source.map(|source| data.counters[source].name.clone())).collect();
-Ok(Self { tape, engine, data, sources, blank, batch: Vec::new(), next_sample: 0 })
+        let blank =
+            sources.iter().map(|source| source.map(|source| data.counters[source].name.clone())).collect();
+        Ok(Self { tape, engine, data, sources, blank, batch: Vec::new(), next_sample: 0 })
     }
 
     fn feed(&mut self, rows: &[u64]) {
@@ -147,9 +148,9 @@ Ok(Self { tape, engine, data, sources, blank, batch: Vec::new(), next_sample: 0 
 
     fn finish(self) -> Result<Stats> {
         let Self { tape, engine, batch, blank, next_sample, .. } = self;
-for name in blank.iter().flatten().filter(|_| next_sample > 0) {
-warn!("the column {name} has no values, so its rules gave no verdict");
-}
+        for name in blank.iter().flatten().filter(|_| next_sample > 0) {
+            warn!("the column {name} has no values, so its rules gave no verdict");
+        }
         let _ = tape.send(batch);
         drop(tape);
         let stats = engine.wait();

@@ -234,6 +234,10 @@ impl Store for LogFile {
         self.syncer.take().map_or(Ok(()), Syncer::finish)
     }
 
+    fn closes_recordings(&self) -> bool {
+        true
+    }
+
     fn chunk_bytes(&self) -> usize {
         (self.budget.file_bytes(self.kind) / 8).min(256 << 10) as usize
     }

@@ -89,7 +89,7 @@ impl Format for Writer {
         &mut self.spool
     }
 
-    fn seal(&mut self, _last: bool) {
+    fn seal(&mut self, last: bool) {
         let [header, notes, rows] = &mut self.spool.parts;
         if std::mem::take(&mut self.header_is_new) {
             put_header(header, &self.spool.header);
@@ -100,6 +100,9 @@ impl Format for Writer {
         }
         self.spool.rows += self.block.rows() as u64;
         self.block.seal(rows);
+        if last && !self.spool.store.closes_recordings() {
+            rows.extend(record::closing_record());
+        }
     }
 
     fn header_changed(&mut self) {

@@ -1,5 +1,6 @@
 //! `traceback events`.
 
+mod incidents;
 mod listing;
 mod scan;
 
@@ -11,7 +12,7 @@ use anyhow::Result;
 
 use crate::read::Files;
 use crate::{terminal, usage};
-pub use listing::Listing;
+pub use listing::{EventJson, Listing};
 pub use scan::{Event, Scan};
 
 #[derive(clap::Args, Default)]
@@ -34,6 +35,9 @@ pub struct Args {
     /// Keep reading, through rotations; an event is printed when it begins and again when it ends
     #[arg(short, long)]
     follow: bool,
+    /// Group events that overlap in time across hosts, and rank the hosts by onset
+    #[arg(long, conflicts_with = "follow")]
+    incidents: bool,
 }
 
 /// Nanoseconds since 1970.
@@ -69,6 +73,9 @@ pub fn run(args: &Args) -> Result<()> {
         return Err(usage("--since is later than --until"));
     }
     let files = Files::open(&args.files)?;
+    if args.incidents {
+        return incidents::run(&files, |event| args.admits(event), args.json);
+    }
     let mut listing = Listing::new(terminal::stdout(), args.json, &files);
     if args.follow {
         return follow(args, &files, &mut listing);

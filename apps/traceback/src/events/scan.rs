@@ -74,6 +74,23 @@ impl Scan {
         scan.ended.into_values().try_for_each(take)
     }
 
+    /// The event of this number, else the latest, and how many there are.
+    pub fn find(files: &Files, number: Option<u64>) -> Result<(Event, u64)> {
+        let (mut found, mut total) = (None, 0);
+        Self::all(files, |event| {
+            total = event.number.max(total);
+            found = if event.number == number.unwrap_or(total) { Some(event) } else { found.take() };
+            Ok(())
+        })?;
+        match (found, number) {
+            (Some(event), _) => Ok((event, total)),
+            (None, Some(number)) if total > 0 => {
+                Err(crate::usage(format!("there is no event {number}; they go from 1 to {total}")))
+            }
+            (None, _) => anyhow::bail!("there are no events"),
+        }
+    }
+
     pub fn follow(&mut self, header: &Arc<Header>, item: &Item) {
         match item {
             Item::Header(_) => {

@@ -1,21 +1,25 @@
 //! `traceback export`.
 
+mod columnar;
 mod destination;
 mod lines;
 mod restream;
 mod table;
 
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ValueEnum;
-use traceback_eventlog::{Item, text};
+use traceback_eventlog::{Header, Item, recording, text};
 
-use crate::read::{ALL_ROWS, Files};
+use crate::events::Scan;
+use crate::read::Files;
 use crate::usage;
+use columnar::Parquet;
 pub use destination::Destination;
 use lines::Lines;
-use restream::Restream;
+pub use restream::restream;
 use table::{Table, TableWriter};
 
 #[derive(clap::Args)]
@@ -29,6 +33,9 @@ pub struct Args {
     /// Write here instead of to stdout
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Only this event and its history, by its number as `events` lists it
+    #[arg(long, value_name = "N")]
+    event: Option<u64>,
     /// Only these counters, by name, with commas between
     #[arg(long, value_name = "NAMES")]
     counters: Vec<String>,
@@ -44,6 +51,11 @@ enum Format {
     /// The same, as one JSON object a line
     #[value(alias = "ndjson", alias = "json")]
     Jsonl,
+    /// The same, with host, device and labels
+    Parquet,
+    /// The capture that --event is in, as a recording that stands alone
+    #[value(alias = "tbr")]
+    Recording,
     /// The run's text log
     #[value(alias = "log", alias = "txt")]
     Text,
@@ -65,30 +77,46 @@ fn format_of(args: &Args) -> Result<Format> {
 
 pub fn run(args: &Args) -> Result<()> {
     let format = format_of(args)?;
-    if format == Format::Text && (args.rates || !args.counters.is_empty()) {
-        return Err(usage("--rates and --counters are for tables, not for the text log"));
+    if matches!(format, Format::Text | Format::Recording) && (args.rates || !args.counters.is_empty()) {
+        return Err(usage("--rates and --counters are for csv, jsonl and parquet"));
+    }
+    if matches!(format, Format::Parquet | Format::Recording)
+        && args.output.is_none()
+        && std::io::stdout().is_terminal()
+    {
+        return Err(usage("this format is not text; name a file with -o"));
     }
     let files = Files::open(&args.files)?;
+    let event = args.event.map(|number| Scan::find(&files, Some(number))).transpose()?.map(|found| found.0);
+    if format == Format::Recording && event.is_none() {
+        return Err(usage("a recording is exported one capture at a time; add --event"));
+    }
     let mut table = Table::new(&files, &args.counters, args.rates)?;
     let out = Destination::apart_from(args.output.as_deref(), &args.files)?;
     let mut writer: Box<dyn TableWriter> = match format {
         Format::Csv => Box::new(Lines::csv(out, &table.columns)?),
         Format::Jsonl => Box::new(Lines::json(out, &table.columns)),
-        Format::Text => {
-            let mut restream = Restream::new(text::output, out.out.get_ref())?;
-            files.read(ALL_ROWS, &mut |_, item| item.map_or(Ok(()), |item| restream.take(item)))?;
-            restream.finish()?;
+        Format::Parquet => Box::new(Parquet::new(out, &table.columns)?),
+        Format::Text | Format::Recording => {
+            let format = if format == Format::Text { text::output } else { recording::output };
+            restream(&files, event.as_ref(), format, out.out.get_ref())?;
             return Ok(out.finish()?);
         }
     };
-    files.read(ALL_ROWS, &mut |current, item| match item {
-        Some(Item::Header(header)) => {
-            table.set_header(&header);
-            writer.header(&header)
+    let wanted = |header: &Header| {
+        event.as_ref().map_or(Some(0..=u64::MAX), |e| e.header.same_run(header).then(|| e.samples()))
+    };
+    let mut samples = None;
+    files.read(&wanted, &mut |header, item| match (item, &samples) {
+        (Some(Item::Header(_)), _) => {
+            samples = wanted(header);
+            table.set_header(header);
+            writer.header(header)
         }
-        Some(Item::Rows(rows)) => rows
-            .chunks_exact(current.width())
-            .try_for_each(|row| writer.row(row[0], row[1], table.cells(current, row))),
+        (Some(Item::Rows(rows)), Some(samples)) => {
+            let mut rows = rows.chunks_exact(header.width()).filter(|row| samples.contains(&row[0]));
+            rows.try_for_each(|row| writer.row(row[0], row[1], table.cells(header, row)))
+        }
         _ => Ok(()),
     })?;
     writer.finish()

@@ -5,7 +5,10 @@ use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
-use traceback_eventlog::{Header, Item, OpenEvents, Output, Store, Stream, Warn};
+use traceback_eventlog::{Header, Item, Note, OpenEvents, Output, Store, Stream, Warn};
+
+use crate::events::Event;
+use crate::read::{ALL_ROWS, Files};
 
 pub type Format = fn(Box<dyn Store>, Arc<Header>, Warn) -> Output;
 
@@ -25,7 +28,51 @@ impl Store for Watched {
     }
 }
 
-pub struct Restream {
+/// Writes all of `files` to `file`, or only the capture that `event` is in.
+pub fn restream(files: &Files, event: Option<&Event>, format: Format, file: &File) -> Result<()> {
+    let mut out =
+        Restream { format, file: file.try_clone()?, run: None, begun: false, error: Arc::default() };
+    let Some(Event { header: run, capture, .. }) = event else {
+        files.read(ALL_ROWS, &mut |_, item| item.map_or(Ok(()), |item| out.take(item)))?;
+        return out.finish();
+    };
+    let (mut begun, mut ended) = (false, false);
+    files.read(
+        &|header| header.same_run(run).then_some(capture.first_sample..=u64::MAX),
+        &mut |header, item| {
+            let Some(item) = item.filter(|_| !ended && header.same_run(run)) else { return Ok(()) };
+            let is_its_start = |note: &Note| *note == Note::Capture(*capture);
+            match &item {
+                Item::Rows(rows) => {
+                    let early = rows
+                        .iter()
+                        .step_by(header.width())
+                        .take_while(|&&sample| sample < capture.first_sample)
+                        .count();
+                    return if early * header.width() < rows.len() {
+                        out.take(Item::Rows(&rows[early * header.width()..]))
+                    } else {
+                        Ok(())
+                    };
+                }
+                Item::Note(note) => {
+                    (begun, ended) =
+                        (begun || is_its_start(note), begun && matches!(note, Note::CaptureEnd(_)))
+                }
+                Item::Open(notes) => begun |= notes.iter().any(is_its_start),
+                _ => {}
+            }
+            if begun || matches!(item, Item::Header(_) | Item::Note(Note::Reload(_))) {
+                out.take(item)
+            } else {
+                Ok(())
+            }
+        },
+    )?;
+    out.finish()
+}
+
+struct Restream {
     format: Format,
     file: File,
     run: Option<(Arc<Header>, Output)>,
@@ -35,11 +82,7 @@ pub struct Restream {
 }
 
 impl Restream {
-    pub fn new(format: Format, file: &File) -> io::Result<Self> {
-        Ok(Self { format, file: file.try_clone()?, run: None, begun: false, error: Arc::default() })
-    }
-
-    pub fn take(&mut self, item: Item) -> Result<()> {
+    fn take(&mut self, item: Item) -> Result<()> {
         match (item, &mut self.run) {
             (Item::Header(header), Some((run, output))) if run.same_run(&header) => output.set_header(header),
             (Item::Header(header), _) => {
@@ -78,7 +121,7 @@ impl Restream {
             .map_or(Ok(()), |error| Err(error.into()))
     }
 
-    pub fn finish(&mut self) -> Result<()> {
+    fn finish(&mut self) -> Result<()> {
         self.run.take().map_or(Ok(()), |(_, output)| output.finish().1)?;
         self.check()
     }

@@ -24,12 +24,17 @@ pub struct Column {
     pub is_rate: bool,
 }
 
+impl Column {
+    /// For a format that has columns of its own.
+    pub fn name_apart_from(&self, own: &[&str]) -> String {
+        if own.contains(&self.name.as_str()) { format!("{}#counter", self.name) } else { self.name.clone() }
+    }
+}
+
 /// A format for tables.
 pub trait TableWriter {
     /// The rows that follow are from this run, with these labels.
-    fn header(&mut self, _header: &Arc<Header>) -> Result<()> {
-        Ok(())
-    }
+    fn header(&mut self, header: &Arc<Header>) -> Result<()>;
     fn row(&mut self, sample: u64, ns: u64, cells: &[Cell]) -> Result<()>;
     fn finish(self: Box<Self>) -> Result<()>;
 }

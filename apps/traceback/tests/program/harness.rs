@@ -105,7 +105,8 @@ pub fn set_up(script: &str) -> bool {
     let done = Command::new("sh").args(["-ec", script]).output().unwrap().status.success();
     if !done {
         let test = std::thread::current();
-        let _ = writeln!(std::io::stderr(), "SKIPPED {}: needs root, to run `{script}`", test.name().unwrap());
+        let _ =
+            writeln!(std::io::stderr(), "SKIPPED {}: needs root, to run `{script}`", test.name().unwrap());
     }
     done
 }

@@ -72,13 +72,16 @@ pub fn time(cell: &str, unit: TimeUnit) -> Result<u64, String> {
 
 /// A column's name, whatever its letter case and punctuation.
 pub fn words(name: &str) -> Vec<String> {
-name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+    name.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
 }
 
 /// The unit that a column's name states, if that name is one of a time column.
 pub fn time_column(name: &str) -> Option<Option<TimeUnit>> {
     let words = words(name);
-let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let (unit, words) = match words.split_last()? {
         (&"ns", words) => (Some(1), words),
         (&"us", words) => (Some(1000), words),

@@ -56,8 +56,8 @@ fn cell(record: &StringRecord, column: usize) -> &str {
 
 /// The last time column, since the diag sample's formats end on a sample's latest reading.
 fn find_time(names: &StringRecord) -> Option<(usize, Option<TimeUnit>)> {
-    let mut times = (0..names.len())
-        .filter_map(|column| Some((column, cells::time_column(cell(names, column))?)));
+    let mut times =
+        (0..names.len()).filter_map(|column| Some((column, cells::time_column(cell(names, column))?)));
     let first = times.next()?;
     Some(times.rfind(|time| cell(names, time.0).eq_ignore_ascii_case(cell(names, first.0))).unwrap_or(first))
 }
@@ -89,7 +89,9 @@ impl<R: Read> Table<R> {
         let mut records = reader(Cursor::new(start).chain(text), delimiter);
         let names = records.records().nth(title_lines).context("it has no column names")??;
         let (time, stated_unit) = find_time(&names).context("it has no time column")?;
-        let named = |column: usize, wanted: &str| cells::words(cell(&names, column)).concat() == wanted.replace('_', "");
+        let named = |column: usize, wanted: &str| {
+            cells::words(cell(&names, column)).concat() == wanted.replace('_', "")
+        };
         let sample = (0..names.len()).find(|&column| named(column, "sample"));
         let mut table = Self {
             records,
@@ -121,9 +123,10 @@ impl<R: Read> Table<R> {
         let mut counters = Vec::new();
         for column in 0..names.len() {
             let name = cell(&names, column);
-            let is_own = name.is_empty() || ["sample", "sample_id", "data_id", "sample_time_start"]
-                .iter()
-                .any(|own| named(column, own));
+            let is_own = name.is_empty()
+                || ["sample", "sample_id", "data_id", "sample_time_start"]
+                    .iter()
+                    .any(|own| named(column, own));
             let is_number = |record: &StringRecord| {
                 cell(record, column).starts_with(|first: char| first.is_ascii_digit())
             };
