@@ -1,0 +1,209 @@
+//! Starting, feeding and stopping an engine. The wait-free calls cannot panic, and so need no guard.
+
+use std::ffi::{CStr, c_char};
+use std::mem::MaybeUninit;
+
+use ::traceback_engine::{Counters, Engine, Input, PushError, Stats};
+
+use crate::options::traceback_options;
+use crate::status::*;
+
+/// A recorder at work.
+pub struct traceback_engine(Engine);
+/// Pushes samples into an engine.
+pub struct traceback_input(Input);
+/// One worker's share of the counters.
+pub struct traceback_counters(Counters);
+
+/// What an engine has done so far.
+#[repr(C)]
+pub struct traceback_stats {
+    /// Samples judged.
+    pub samples: u64,
+    /// Samples that the source lost, or that found the input ring full.
+    pub lost_by_source: u64,
+    /// Rows that should be in the recording and are not.
+    pub dropped_by_writer: u64,
+    /// Events begun.
+    pub events: u64,
+    /// Zero, until later releases use them.
+    pub reserved: [u64; 12],
+}
+
+impl From<&Stats> for traceback_stats {
+    fn from(&Stats { samples, lost_by_source, dropped_by_writer, events, .. }: &Stats) -> Self {
+        Self { samples, lost_by_source, dropped_by_writer, events, reserved: [0; 12] }
+    }
+}
+
+/// The host's UTC, in nanoseconds since 1970.
+///
+/// Threads: any.
+#[unsafe(no_mangle)]
+pub extern "C" fn traceback_now_ns() -> u64 {
+    ::traceback_engine::now_ns()
+}
+
+/// Starts an engine that is fed by `traceback_push`. The results are set only on success.
+///
+/// Threads: any.
+#[unsafe(no_mangle)]
+pub extern "C" fn traceback_start_push(
+    options: Option<&traceback_options>,
+    engine: Option<&mut MaybeUninit<*mut traceback_engine>>,
+    input: Option<&mut MaybeUninit<*mut traceback_input>>,
+) -> traceback_status {
+    guard(|| {
+        let (engine, input) = (required(engine, "engine")?, required(input, "input")?);
+        let started = required(options, "options")?.builder()?.start_push()?;
+        engine.write(Box::into_raw(Box::new(traceback_engine(started.0))));
+        input.write(Box::into_raw(Box::new(traceback_input(started.1))));
+        Ok(())
+    })
+}
+
+/// Starts an engine that sums its workers' counters once a period. `counters` has room for `workers` handles.
+///
+/// Threads: any.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn traceback_start_counters(
+    options: Option<&traceback_options>,
+    engine: Option<&mut MaybeUninit<*mut traceback_engine>>,
+    counters: *mut *mut traceback_counters,
+    workers: usize,
+) -> traceback_status {
+    guard(|| {
+        let (engine, counters) =
+            (required(engine, "engine")?, required(std::ptr::NonNull::new(counters), "counters")?);
+        let started = required(options, "options")?.builder()?.start_counters(workers)?;
+        engine.write(Box::into_raw(Box::new(traceback_engine(started.0))));
+        for (index, worker) in started.1.into_iter().enumerate() {
+            // SAFETY: the header's rule; there is room for `workers` handles, which is how many were made.
+            unsafe { counters.add(index).write(Box::into_raw(Box::new(traceback_counters(worker)))) };
+        }
+        Ok(())
+    })
+}
+
+/// Starts an engine on a device's DOCA or Linux counters.
+///
+/// Threads: any.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn traceback_start_device(
+    options: Option<&traceback_options>,
+    engine: Option<&mut MaybeUninit<*mut traceback_engine>>,
+    device: *const c_char,
+) -> traceback_status {
+    guard(|| {
+        // SAFETY: the header's rule.
+        let (engine, device) = (required(engine, "engine")?, unsafe { text(device, "device") }?);
+        engine.write(Box::into_raw(Box::new(traceback_engine(
+            required(options, "options")?.builder()?.start_device(device)?,
+        ))));
+        Ok(())
+    })
+}
+
+/// Adds a sample: its time, and each counter's value in order. Wait-free, with no allocation or system call.
+/// With `TRACEBACK_FULL` the sample is lost, and becomes a gap.
+///
+/// Threads: one at a time for each input.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn traceback_push(
+    input: Option<&mut traceback_input>,
+    timestamp_ns: u64,
+    values: *const u64,
+    count: usize,
+) -> traceback_status {
+    let Some(input) = input.filter(|_| !values.is_null()) else { return TRACEBACK_NULL_ARGUMENT };
+    // SAFETY: the header's rule; `values` has `count` entries.
+    match input.0.push(timestamp_ns, unsafe { std::slice::from_raw_parts(values, count) }) {
+        Ok(()) => TRACEBACK_OK,
+        Err(PushError::WrongLength) => TRACEBACK_WRONG_LENGTH,
+        Err(_) => TRACEBACK_FULL,
+    }
+}
+
+/// Frees an input, before or after its engine stops. Null does nothing.
+///
+/// Threads: any, when no other call is using it.
+#[unsafe(no_mangle)]
+pub extern "C" fn traceback_input_free(input: Option<Box<traceback_input>>) {
+    drop(input);
+}
+
+/// Adds to this worker's share of the counter at that position. Wait-free. Null, or a position past the
+/// last, does nothing.
+///
+/// Threads: one at a time for each handle.
+#[unsafe(no_mangle)]
+pub extern "C" fn traceback_add(counters: Option<&mut traceback_counters>, counter: usize, amount: u64) {
+    counters.into_iter().for_each(|counters| counters.0.add(counter, amount));
+}
+
+/// Sets this worker's share, for a gauge. Otherwise as `traceback_add`.
+///
+/// Threads: one at a time for each handle.
+#[unsafe(no_mangle)]
+pub extern "C" fn traceback_set(counters: Option<&mut traceback_counters>, counter: usize, value: u64) {
+    counters.into_iter().for_each(|counters| counters.0.set(counter, value));
+}
+
+/// Frees a worker's handle, before or after its engine stops. Its share still counts. Null does nothing.
+///
+/// Threads: any, when no other call is using it.
+#[unsafe(no_mangle)]
+pub extern "C" fn traceback_counters_free(counters: Option<Box<traceback_counters>>) {
+    drop(counters);
+}
+
+/// Captures the history and one depth of samples after it. Wait-free, with no allocation or system call.
+/// `reason` may be null; it is cut to 120 bytes, and before anything that is not UTF-8.
+///
+/// Threads: any number at once.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn traceback_trigger(
+    engine: Option<&traceback_engine>,
+    reason: *const c_char,
+) -> traceback_status {
+    let Some(engine) = engine else { return TRACEBACK_NULL_ARGUMENT };
+    // SAFETY: the header's rule.
+    let reason = if reason.is_null() { c"" } else { unsafe { CStr::from_ptr(reason) } };
+    let reason = reason.to_bytes().utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    if engine.0.handle().trigger(reason) { TRACEBACK_OK } else { TRACEBACK_FULL }
+}
+
+/// The live statistics. This allocates, but never delays the engine.
+///
+/// Threads: any number at once.
+#[unsafe(no_mangle)]
+pub extern "C" fn traceback_get_stats(
+    engine: Option<&traceback_engine>,
+    stats: Option<&mut MaybeUninit<traceback_stats>>,
+) -> traceback_status {
+    guard(|| {
+        required(stats, "stats")?.write((&required(engine, "engine")?.0.handle().stats()).into());
+        Ok(())
+    })
+}
+
+/// Writes everything that has been fed, closes the files, and frees the engine, whatever the status.
+/// `summary` may be null.
+///
+/// Threads: any, when no other call is using the engine.
+#[unsafe(no_mangle)]
+pub extern "C" fn traceback_stop(
+    engine: Option<Box<traceback_engine>>,
+    summary: Option<&mut MaybeUninit<traceback_stats>>,
+) -> traceback_status {
+    guard(|| {
+        let stats = required(engine, "engine")?.0.stop();
+        summary.into_iter().for_each(|summary| _ = summary.write((&stats).into()));
+        let lost = format!(
+            "{} rows were dropped. {}",
+            stats.dropped_by_writer.max(stats.dropped_by_text_log),
+            stats.faults.join(". ")
+        );
+        if stats.is_complete() { Ok(()) } else { Err(Failure(TRACEBACK_OUTPUT_LOST, lost)) }
+    })
+}

@@ -1,0 +1,101 @@
+//! Numbered errors, and the guard that every fallible function runs in.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, CString, c_char};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use traceback_engine::Error;
+
+/// What a call came to. The numbers never change, and later releases may add more.
+pub type traceback_status = i32;
+/// Done.
+pub const TRACEBACK_OK: traceback_status = 0;
+/// A pointer that is needed is null.
+pub const TRACEBACK_NULL_ARGUMENT: traceback_status = 1;
+/// The rules or the options are wrong, or a string is not UTF-8.
+pub const TRACEBACK_BAD_CONFIG: traceback_status = 2;
+/// The device cannot be opened.
+pub const TRACEBACK_SOURCE_FAILED: traceback_status = 3;
+/// Another recorder is using an output's path.
+pub const TRACEBACK_BUSY: traceback_status = 4;
+/// The system refused a file, memory or a thread.
+pub const TRACEBACK_IO_FAILED: traceback_status = 5;
+/// There is no room for the sample or the trigger.
+pub const TRACEBACK_FULL: traceback_status = 6;
+/// There is not one value for each counter.
+pub const TRACEBACK_WRONG_LENGTH: traceback_status = 7;
+/// The engine has stopped, but something that it detected was not written.
+pub const TRACEBACK_OUTPUT_LOST: traceback_status = 8;
+/// A bug in the library.
+pub const TRACEBACK_PANICKED: traceback_status = 9;
+
+pub struct Failure(pub traceback_status, pub String);
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let status = match error {
+            Error::Source(_) => TRACEBACK_SOURCE_FAILED,
+            Error::Busy(_) => TRACEBACK_BUSY,
+            Error::Io { .. } => TRACEBACK_IO_FAILED,
+            _ => TRACEBACK_BAD_CONFIG,
+        };
+        Self(status, error.to_string())
+    }
+}
+
+thread_local!(static LAST_ERROR: RefCell<CString> = RefCell::default());
+
+pub fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', " ")).unwrap_or_default()
+}
+
+pub fn guard(call: impl FnOnce() -> Result<(), Failure>) -> traceback_status {
+    let panicked = |_| Err(Failure(TRACEBACK_PANICKED, "the library panicked".to_owned()));
+    let Err(Failure(status, message)) = catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(panicked) else {
+        return TRACEBACK_OK;
+    };
+    // A thread that is exiting has nowhere to keep the message.
+    let _ = LAST_ERROR.try_with(|last| last.replace(c_string(&message)));
+    status
+}
+
+pub fn required<T>(pointer: Option<T>, name: &str) -> Result<T, Failure> {
+    pointer.ok_or_else(|| Failure(TRACEBACK_NULL_ARGUMENT, format!("{name} is null")))
+}
+
+/// # Safety
+/// `pointer` is null or a C string that outlives the result.
+pub unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<&'a str, Failure> {
+    // SAFETY: the caller's promise.
+    let text = required((!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }), name)?;
+    text.to_str().map_err(|_| Failure(TRACEBACK_BAD_CONFIG, format!("{name} is not UTF-8")))
+}
+
+/// A few words for any status, in a string that lives for ever.
+///
+/// Threads: any.
+#[unsafe(no_mangle)]
+pub extern "C" fn traceback_status_text(status: traceback_status) -> *const c_char {
+    match status {
+        TRACEBACK_OK => c"done",
+        TRACEBACK_NULL_ARGUMENT => c"a pointer is null",
+        TRACEBACK_BAD_CONFIG => c"the rules or the options are wrong",
+        TRACEBACK_SOURCE_FAILED => c"the device cannot be opened",
+        TRACEBACK_BUSY => c"another recorder is using the path",
+        TRACEBACK_IO_FAILED => c"the system refused",
+        TRACEBACK_FULL => c"there is no room",
+        TRACEBACK_WRONG_LENGTH => c"there is not one value for each counter",
+        TRACEBACK_OUTPUT_LOST => c"output was lost",
+        TRACEBACK_PANICKED => c"the library panicked",
+        _ => c"an unknown status",
+    }
+    .as_ptr()
+}
+
+/// The full message of this thread's latest failure, valid until its next. The wait-free calls leave none.
+///
+/// Threads: any; each has its own.
+#[unsafe(no_mangle)]
+pub extern "C" fn traceback_last_error() -> *const c_char {
+    LAST_ERROR.try_with(|last| last.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+}

@@ -1,0 +1,52 @@
+/* Each call's edges. Valid as C99 and as C++17. */
+#include <assert.h>
+#include <string.h>
+#include <traceback.h>
+
+#define RULES(id) "{\"diag_sample_period_ns\": 1000000, \"sample_history_depth\": 4, \"data-ids\": [{\"data_id\": \"" id "\"}], \"rules\": []}"
+
+int main(void)
+{
+	traceback_engine *engine, *second;
+	traceback_input *input;
+	traceback_counters *workers[2];
+	traceback_stats stats;
+	uint64_t values[2] = {1, 2};
+	traceback_options *options = traceback_options_new();
+
+	assert(traceback_start_push(options, &engine, &input) == TRACEBACK_BAD_CONFIG);
+	assert(traceback_options_rules_text(options, "{}") == TRACEBACK_BAD_CONFIG && strstr(traceback_last_error(), "sample_history_depth"));
+	assert(traceback_options_rules_file(options, "absent.json") == TRACEBACK_BAD_CONFIG);
+	assert(traceback_options_recording(options, "\xff") == TRACEBACK_BAD_CONFIG);
+	assert(traceback_options_recording(options, NULL) == TRACEBACK_NULL_ARGUMENT && strstr(traceback_last_error(), "path"));
+	assert(traceback_options_max_disk(NULL, 1) == TRACEBACK_NULL_ARGUMENT);
+	assert(traceback_options_cpus(options, NULL, 1) == TRACEBACK_NULL_ARGUMENT);
+	assert(traceback_options_subscribe(options, NULL, NULL) == TRACEBACK_NULL_ARGUMENT);
+	assert(traceback_push(NULL, 0, values, 1) == TRACEBACK_NULL_ARGUMENT && traceback_trigger(NULL, "") == TRACEBACK_NULL_ARGUMENT);
+	assert(traceback_stop(NULL, NULL) == TRACEBACK_NULL_ARGUMENT && strlen(traceback_status_text(-1)) > 0);
+	traceback_add(NULL, 0, 1);
+	traceback_input_free(NULL);
+	traceback_options_free(NULL);
+
+	assert(!traceback_options_rules_text(options, RULES("netdev:rx_bytes")));
+	assert(traceback_start_device(options, &engine, "nosuch0") == TRACEBACK_SOURCE_FAILED);
+	assert(!traceback_start_device(options, &engine, "lo") && !traceback_stop(engine, NULL));
+
+	assert(!traceback_options_rules_text(options, RULES("app:n")) && !traceback_start_counters(options, &engine, workers, 2));
+	traceback_add(workers[0], 0, 5);
+	traceback_set(workers[1], 99, 5);
+	traceback_counters_free(workers[0]);
+	assert(!traceback_stop(engine, NULL));
+	traceback_add(workers[1], 0, 5);
+	traceback_counters_free(workers[1]);
+
+	assert(!traceback_options_recording(options, "api.tbr") && !traceback_options_black_box(options, "api.box"));
+	assert(traceback_start_push(options, NULL, &input) == TRACEBACK_NULL_ARGUMENT && !traceback_start_push(options, &engine, &input));
+	assert(traceback_start_push(options, &second, &input) == TRACEBACK_BUSY);
+	traceback_options_free(options);
+	assert(traceback_push(input, 1, values, 2) == TRACEBACK_WRONG_LENGTH && traceback_push(input, 1, NULL, 1) == TRACEBACK_NULL_ARGUMENT);
+	assert(!traceback_push(input, 1, values, 1) && !traceback_trigger(engine, NULL) && !traceback_trigger(engine, "a\xff"));
+	assert(!traceback_get_stats(engine, &stats) && !traceback_stop(engine, &stats) && stats.samples == 1 && stats.events == 2);
+	traceback_input_free(input);
+	return 0;
+}
