@@ -37,8 +37,6 @@ pub trait Source: Send {
 pub struct SourceInfo {
     /// The name that the outputs give it.
     pub device: String,
-    /// Its other names.
-    pub aliases: Vec<String>,
     /// Whether rows end in mask words.
     pub masked: bool,
     /// How many samples it keeps between reads, or 0 if it keeps none. It is read several times as often

@@ -104,9 +104,4 @@ impl Handle {
     pub fn header(&self) -> Arc<Header> {
         self.shared.header()
     }
-
-    #[doc(hidden)]
-    pub fn device_names(&self) -> &[String] {
-        &self.shared.aliases
-    }
 }

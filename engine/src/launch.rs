@@ -197,7 +197,6 @@ fn assemble(
         started: Instant::now(),
         period_ns: set.period_ns,
         depth: set.depth,
-        aliases: info.map(|info| info.aliases).unwrap_or_default(),
         has_recording: recording.is_some(),
         has_text_log: text_log.is_some(),
         stopping: AtomicBool::new(false),

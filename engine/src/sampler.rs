@@ -168,6 +168,7 @@ impl Sampler {
         while let Some((trigger, end)) = self.next_trigger(rows.start, more_waits) {
             self.detector.judge(&self.history, rows.start..end);
             self.detector.trigger(&self.history, end - 1, &trigger);
+            self.shared.progress.manual_events.fetch_add(1, Relaxed);
             rows.start = end;
         }
         self.detector.judge(&self.history, rows);
@@ -221,6 +222,7 @@ impl Sampler {
         self.shared
             .recording
             .set_queued(stream.outlet.backlog.dropped_rows(), stream.outlet.backlog.missed_flips());
+        progress.awake_at.store((now - self.shared.started).as_nanos() as u64, Relaxed);
         progress.events.store(stream.events, Relaxed);
         let judged = self.history.unjudged().start;
         if std::mem::replace(&mut self.announced_rows, judged) < judged {

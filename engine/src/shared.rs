@@ -67,9 +67,11 @@ pub(crate) struct Progress {
     pub samples: AtomicU64,
     pub lost: AtomicU64,
     pub events: AtomicU64,
+    pub manual_events: AtomicU64,
     pub source_failures: AtomicU64,
     /// When the latest sample arrived, in nanoseconds of the run.
     pub sampled_at: AtomicU64,
+    pub awake_at: AtomicU64,
     pub latest: Vec<AtomicU64>,
 }
 
@@ -85,7 +87,6 @@ pub(crate) struct Shared {
     pub started: Instant,
     pub period_ns: u64,
     pub depth: u64,
-    pub aliases: Vec<String>,
     pub has_recording: bool,
     pub has_text_log: bool,
     pub stopping: AtomicBool,
@@ -155,12 +156,17 @@ impl Shared {
             markers_lost: recording_markers.max(text_markers),
             notices_dropped: self.hub.dropped(),
             events: load(&progress.events),
+            manual_events: load(&progress.manual_events),
             source_failures: load(&progress.source_failures),
             disk_bytes: self.budget.used(),
             since_last_sample: self
                 .started
                 .elapsed()
                 .saturating_sub(Duration::from_nanos(load(&progress.sampled_at))),
+            since_last_poll: self
+                .started
+                .elapsed()
+                .saturating_sub(Duration::from_nanos(load(&progress.awake_at))),
             output_failing: recording.failing.load(Relaxed) || text.failing.load(Relaxed),
             rules: rules.collect(),
             latest: latest

@@ -22,12 +22,16 @@ pub struct Stats {
     pub notices_dropped: u64,
     /// Events begun, manual ones included.
     pub events: u64,
+    /// Those that a trigger began.
+    pub manual_events: u64,
     /// Times that the source failed and had to be reopened.
     pub source_failures: u64,
     /// Bytes in the outputs' files, those of earlier runs included.
     pub disk_bytes: u64,
     /// How long ago the latest sample arrived, or the run began if none has.
     pub since_last_sample: Duration,
+    /// How long ago the sampler last went round its loop, with or without a sample: for a watchdog.
+    pub since_last_poll: Duration,
     /// Whether an output is refusing writes at this moment.
     pub output_failing: bool,
     /// The rules in force.

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use clap::{ArgAction, Parser, Subcommand};
 
-use crate::{check, discover, events, export, init, record, replay, report, show, suggest, verify};
+use crate::fleet::client;
+use crate::{check, discover, events, export, init, record, recover, replay, report, show, suggest, verify};
 
 /// A flight recorder for network counters.
 ///
@@ -49,6 +50,17 @@ pub enum Command {
     Export(export::Args),
     /// Check every byte of recordings
     Verify(verify::Args),
+    /// Turn a black box into a recording
+    Recover(recover::Args),
+    /// Ask a running recorder how it is
+    Status(client::StatusArgs),
+    /// Make a running recorder capture now
+    Trigger(client::TriggerArgs),
+    /// Make a running recorder read its rules file again
+    Reload(client::To),
+    /// Write the man pages and shell completions, for packaging
+    #[command(hide = true)]
+    Manual { folder: std::path::PathBuf },
 }
 
 /// A time with a unit.

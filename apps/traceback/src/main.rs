@@ -1,6 +1,7 @@
 //! The `traceback` program. Exit status: 0 done, 1 failed, 2 bad usage or rules file.
 #![forbid(unsafe_code)]
 
+mod allowance;
 mod analysis;
 mod check;
 mod cli;
@@ -9,10 +10,13 @@ mod discover;
 mod events;
 mod export;
 mod flags_file;
+mod fleet;
 mod init;
+mod manual;
 mod quantity;
 mod read;
 mod record;
+mod recover;
 mod replay;
 mod report;
 mod rules_file;
@@ -47,6 +51,11 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Some(Command::Suggest(args)) => suggest::run(&args),
         Some(Command::Show(args)) => show::run(&args),
         Some(Command::Report(args)) => report::run(&args),
+        Some(Command::Recover(args)) => recover::run(&args),
+        Some(Command::Status(args)) => fleet::client::status(&args),
+        Some(Command::Trigger(args)) => fleet::client::trigger(&args),
+        Some(Command::Reload(to)) => fleet::client::reload(&to),
+        Some(Command::Manual { folder }) => manual::write(&folder),
         Some(Command::Demo) => demo::run(),
         Some(Command::Events(args)) => events::run(&args),
         Some(Command::Export(args)) => export::run(&args),

@@ -53,7 +53,6 @@ fn explain(status: Status, device: &str) -> SourceError {
 /// A configured context.
 struct Opened {
     diag: Diag,
-    names: DeviceNames,
     ring_samples: u64,
     real_time: bool,
 }
@@ -77,12 +76,7 @@ impl Opened {
         let log_samples = caps.log_max_samples.min(a_second.next_power_of_two().ilog2() as u8);
         let mut diag = info.create(force).map_err(|status| explain(status, device))?;
         diag.configure(period_ns, log_samples, ids as u32, caps.real_time_clock)?;
-        Ok(Self {
-            diag,
-            names: info.names(),
-            ring_samples: 1 << log_samples,
-            real_time: caps.real_time_clock,
-        })
+        Ok(Self { diag, ring_samples: 1 << log_samples, real_time: caps.real_time_clock })
     }
 
     fn with_counters(device: &str, ids: &[u64], period_ns: u64, force: bool) -> Result<Self, SourceError> {
@@ -122,15 +116,9 @@ impl DocaSource {
     /// Takes ownership of the counters of `device`: a PCI address, an RDMA name or an interface.
     pub fn open(device: &str, ids: &[u64], period_ns: u64, force: bool) -> Result<Self, SourceError> {
         let period_ns = period_ns.max(1);
-        let Opened { diag, names, ring_samples, real_time } =
-            Opened::with_counters(device, ids, period_ns, force)?;
+        let Opened { diag, ring_samples, real_time } = Opened::with_counters(device, ids, period_ns, force)?;
         Ok(Self {
-            info: SourceInfo {
-                device: device.to_owned(),
-                aliases: names.all(),
-                masked: false,
-                backlog: ring_samples,
-            },
+            info: SourceInfo { device: device.to_owned(), masked: false, backlog: ring_samples },
             ids: ids.to_vec(),
             period_ns,
             diag: Some(diag),

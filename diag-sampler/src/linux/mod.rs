@@ -124,7 +124,7 @@ impl LinuxSource {
         let width = HEADER_WORDS + ids.len() + ids.len().div_ceil(64);
         let cumulative: Vec<bool> = counters.iter().map(|counter| counter.1).collect();
         Ok(Self {
-            info: SourceInfo { device: name.to_owned(), aliases: device.all(), masked: true, backlog: 0 },
+            info: SourceInfo { device: name.to_owned(), masked: true, backlog: 0 },
             counters: ids.len(),
             period_ns: period_ns.max(1),
             pacer: Pacer::new(period_ns),

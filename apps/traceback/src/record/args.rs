@@ -40,6 +40,9 @@ pub struct Args {
     /// The most that all of this log's files may take, those of earlier runs included
     #[arg(long, value_name = "SIZE", default_value = "1GiB")]
     max_disk: ByteSize,
+    /// Keep the history in this mapped file, best on tmpfs, for `traceback recover` after a crash
+    #[arg(long, value_name = "PATH")]
+    black_box: Option<PathBuf>,
     /// Write the summary here as JSON
     #[arg(long, value_name = "FILE")]
     pub summary: Option<PathBuf>,
@@ -54,7 +57,7 @@ pub struct Args {
     cpu: Option<Cpu>,
     /// How often the device is drained and the rules are judged
     #[arg(long, value_name = "TIME", default_value = "20ms", value_parser = cli::interval)]
-    poll_interval: Duration,
+    pub poll_interval: Duration,
     /// When an output falls behind
     #[arg(long, value_enum, ignore_case = true, default_value = "drop")]
     on_overflow: Overflow,
@@ -70,6 +73,8 @@ pub struct Args {
     /// Read flags from a JSON file; those on the command line win
     #[arg(short, long, value_name = "FILE")]
     pub json: Option<PathBuf>,
+    #[command(flatten)]
+    pub fleet: crate::fleet::Args,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -138,6 +143,9 @@ impl Args {
             }
             None => builder,
         };
+        if let Some(path) = &self.black_box {
+            builder = builder.black_box(path);
+        }
         if let Some(form) = self.timestamps {
             builder = builder.timestamps(if matches!(form, TimestampForm::Doca) {
                 Timestamps::Doca
@@ -148,12 +156,17 @@ impl Args {
         self.place_threads(builder)
     }
 
-    fn place_threads(&self, builder: Builder) -> Result<Builder> {
-        let mut cpus: Vec<usize> =
+    /// The CPUs that this process may use, and the sampler's.
+    pub fn cpus(&self) -> (Vec<usize>, Option<usize>) {
+        let cpus: Vec<usize> =
             core_affinity::get_core_ids().into_iter().flatten().map(|core| core.id).collect();
-        let Some(sampler) = self.cpu.map_or(cpus.last().copied(), |cpu| cpu.0) else {
-            return Ok(builder.cpus(cpus));
-        };
+        let sampler = self.cpu.map_or(cpus.last().copied(), |cpu| cpu.0);
+        (cpus, sampler)
+    }
+
+    fn place_threads(&self, builder: Builder) -> Result<Builder> {
+        let (mut cpus, sampler) = self.cpus();
+        let Some(sampler) = sampler else { return Ok(builder.cpus(cpus)) };
         // The writers keep off the sampler's CPU, unless that would pin them to one of their own.
         if cpus.len() > 2 {
             cpus.retain(|&cpu| cpu != sampler);

@@ -1,94 +1,127 @@
-//! Recording: `traceback -d DEVICE -r rules.json`.
+//! Recording: `traceback -d DEVICE -r rules.json`. The main thread only waits for requests.
 
 mod args;
 mod narrator;
+mod recorder;
+mod run;
 mod signals;
-mod summary;
+pub mod summary;
 
 use std::io::Write;
-use std::sync::mpsc::{self, Sender};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use traceback_engine::{Engine, Notice};
-use traceback_rules::RuleSet;
-use tracing::{debug, info, warn};
+use sd_notify::NotifyState;
+use tracing::{info, warn};
 
 use crate::export::Destination;
-use crate::quantity::count;
+use crate::fleet::http::Server;
+use crate::fleet::labels::Labels;
+use crate::fleet::otlp::Exporter;
 use crate::terminal::plain;
 pub use args::Args;
-use narrator::Narrator;
+pub use recorder::Recorder;
+use run::Run;
+
+/// How often the labels file is looked at and systemd's watchdog is fed, at the least.
+const TICK: Duration = Duration::from_secs(1);
+/// The collector's time after the files are closed, and after the stop was asked for.
+const OTLP_GRACE: (Duration, Duration) = (Duration::from_secs(2), Duration::from_millis(4400));
 
 /// What the main thread is asked to do.
 enum Request {
     Stop,
-    Hangup,
+    /// The engine of that start has stopped.
+    Ended(u32),
     Trigger,
+    Reload(Option<Sender<Result<String, String>>>),
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let (requests, inbox) = mpsc::channel();
     signals::forward(requests.clone()).context("cannot handle signals")?;
+    // Whatever can be refused is refused now, rather than after months or after the old files have moved.
     let set = args.rules.load(args.record_all)?;
-    // Refused now, rather than after months.
+    let labels = Labels::load(&args.fleet, args.device.as_deref().unwrap_or_default())?;
     let summary_file = args.summary.as_deref().map(|path| Destination::open(Some(path))).transpose()?;
-    let engine = start(args, set, args.force_ownership, requests)?;
-    let end = args.duration.and_then(|duration| Instant::now().checked_add(duration));
-    loop {
-        match inbox
-            .recv_timeout(end.map_or(Duration::MAX, |end| end.saturating_duration_since(Instant::now())))
-        {
-            Ok(Request::Hangup) => engine.handle().reopen_files(),
-            Ok(Request::Trigger) if !engine.handle().trigger("SIGUSR1") => warn!("too many triggers at once"),
-            Ok(Request::Trigger) => {}
-            Ok(Request::Stop) | Err(_) => break,
-        }
-    }
-    let stats = engine.stop();
+    let (server, sampler_cpu) = (Server::bind(&args.fleet)?, args.cpus().1);
+    let exporter =
+        args.fleet.otlp.as_ref().map(|url| Exporter::start(url.as_deref(), sampler_cpu)).transpose()?;
+
+    let mut run = Run {
+        args,
+        set: set.clone(),
+        labels,
+        exporter: exporter.clone(),
+        requests: requests.clone(),
+        starts: 0,
+        engine: None,
+    };
+    let recorder =
+        Arc::new(Recorder::new(run.start(set)?.handle().clone(), args, requests, exporter.clone()));
+    server.serve(&recorder, sampler_cpu).context("cannot start a thread")?;
+    let _ = sd_notify::notify(false, &[NotifyState::Ready]);
+    let attended = attend(&mut run, &recorder, inbox);
+    let _ = sd_notify::notify(false, &[NotifyState::Stopping]);
+
+    let stopping = Instant::now();
+    run.engine = None;
+    let unsent = exporter
+        .map_or(0, |exporter| exporter.finish((Instant::now() + OTLP_GRACE.0).min(stopping + OTLP_GRACE.1)));
+    let stats = recorder.stats();
     let saved = summary_file.map_or(Ok(()), |mut file| {
-        writeln!(file, "{:#}", summary::json(&stats))?;
+        writeln!(file, "{:#}", summary::json(&stats, unsent))?;
         file.finish()
     });
-    summary::log(&stats);
+    summary::log(&stats, unsent);
+    attended?;
     if !stats.is_complete() {
         bail!(summary::shortfalls(&stats).join("\n"));
     }
     saved.context("cannot write the summary")
 }
 
-fn start(args: &Args, set: RuleSet, force: bool, requests: Sender<Request>) -> Result<Engine> {
-    let device = args.device.as_deref().unwrap_or_default();
-    let outputs = [args.recording(), args.text_log().map(Into::into)].into_iter().flatten();
-    let outputs: Vec<String> = outputs.map(|path| path.display().to_string()).collect();
-    let watching = format!(
-        "watching {}: {} every {}, {}, {} of history; writing {}",
-        if device.is_empty() { "files" } else { device },
-        count(set.counters.len() as u64, "counter"),
-        set.span(1),
-        count(set.rules.len() as u64, "rule"),
-        set.span(2 * set.depth),
-        if outputs.is_empty() { "nothing".to_owned() } else { outputs.join(" and ") },
-    );
-    set.rules.iter().for_each(|rule| debug!("\"{}\" {}", rule.name, set.describe(rule)));
-    if set.rules.is_empty() && !args.record_all {
-        warn!("there are no rules, so only a manual trigger captures anything");
-    }
-    if force {
-        warn!("taking ownership of the counters by force; their other owner, if any, may be disturbed");
-    }
-    // The narrator waits for the first line, so that a quick event cannot come before it.
-    let (said, wait_for_first_line) = mpsc::channel::<()>();
-    let mut narrator = Narrator::new();
-    let builder = args.builder(set)?.force_ownership(force).subscribe(move |notice| {
-        let _ = wait_for_first_line.recv();
-        if matches!(notice, Notice::Stopped) {
-            let _ = requests.send(Request::Stop);
+/// Returns when the run should end.
+fn attend(run: &mut Run, recorder: &Recorder, inbox: Receiver<Request>) -> Result<()> {
+    let end = run.args.duration.and_then(|duration| Instant::now().checked_add(duration));
+    let mut watchdog_us = 0;
+    let has_watchdog = sd_notify::watchdog_enabled(false, &mut watchdog_us);
+    let tick = if has_watchdog { TICK.min(Duration::from_micros(watchdog_us / 3)) } else { TICK };
+    while let Some(wait) = end.map_or(Some(tick), |end| end.checked_duration_since(Instant::now())) {
+        match inbox.recv_timeout(wait.min(tick)) {
+            Ok(Request::Stop) => break,
+            Ok(Request::Ended(start)) if start == run.starts => break,
+            Ok(Request::Trigger) if !recorder.handle().trigger("SIGUSR1") => {
+                warn!("too many triggers at once")
+            }
+            Ok(Request::Reload(reply)) => {
+                recorder.handle().reopen_files();
+                let outcome = match run.reload(recorder) {
+                    Err(error) if run.engine.is_none() => return Err(error),
+                    other => {
+                        other.map(str::to_owned).map_err(|error| format!("{error:#}\nthe old rules stay"))
+                    }
+                };
+                match &outcome {
+                    Ok(done) => info!("reload: {done}"),
+                    Err(cause) => cause.lines().for_each(|line| warn!("reload: {}", plain(line))),
+                }
+                reply.map(|reply| reply.send(outcome));
+            }
+            _ => {}
         }
-        narrator.hear(notice);
-    });
-    let engine = builder.start_device(device)?;
-    info!("{}", plain(&watching));
-    drop(said);
-    Ok(engine)
+        if run.labels.refresh() && recorder.handle().set_labels(run.labels.current.clone()).is_ok() {
+            info!("the labels have changed");
+        }
+        let stats = recorder.stats();
+        // So that a loss is dated when it happens, not when somebody next asks.
+        recorder.trouble(&stats);
+        // A device that is being reopened is no reason for a restart; a sampler that hangs is.
+        if has_watchdog && stats.since_last_poll < recorder.patience() * 2 {
+            let _ = sd_notify::notify(false, &[NotifyState::Watchdog]);
+        }
+    }
+    Ok(())
 }

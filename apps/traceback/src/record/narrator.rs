@@ -1,36 +1,13 @@
 //! Says on stderr what the engine notices, without letting a flapping rule flood it.
 
-use std::time::{Duration, Instant};
-
 use traceback_engine::Notice;
 use tracing::{info, warn};
 
+use crate::allowance::Allowance;
 use crate::quantity;
 
-/// Lines that may come at once; one more is allowed for each `REGAIN`.
+/// Lines that may come at once.
 const BURST: u32 = 20;
-const REGAIN: Duration = Duration::from_secs(1);
-
-/// A token bucket.
-pub struct Allowance {
-    /// When it will be full again.
-    full_at: Instant,
-}
-
-impl Allowance {
-    pub fn new() -> Self {
-        Self { full_at: Instant::now() }
-    }
-
-    pub fn take(&mut self) -> bool {
-        let now = Instant::now();
-        let allowed = self.full_at < now + REGAIN * (BURST - 1);
-        if allowed {
-            self.full_at = self.full_at.max(now) + REGAIN;
-        }
-        allowed
-    }
-}
 
 pub struct Narrator {
     allowance: Allowance,
@@ -39,7 +16,7 @@ pub struct Narrator {
 
 impl Narrator {
     pub fn new() -> Self {
-        Self { allowance: Allowance::new(), unsaid: 0 }
+        Self { allowance: Allowance::new(BURST), unsaid: 0 }
     }
 
     pub fn hear(&mut self, notice: &Notice) {

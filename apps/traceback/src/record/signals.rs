@@ -19,7 +19,7 @@ pub fn forward(requests: Sender<Request>) -> io::Result<()> {
         for signal in &mut signals {
             let _ = match signal {
                 SIGINT | SIGTERM => break,
-                SIGHUP => requests.send(Request::Hangup),
+                SIGHUP => requests.send(Request::Reload(None)),
                 SIGUSR1 => requests.send(Request::Trigger),
                 _ => Ok(()),
             };

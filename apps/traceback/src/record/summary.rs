@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use traceback_engine::{Latency, Stats};
 use traceback_rules::words;
-use tracing::info;
+use tracing::{info, warn};
 
 use crate::quantity::count;
 
@@ -17,7 +17,7 @@ pub fn latencies(stats: &Stats) -> [(&'static str, &'static str, &Latency); 4] {
     ]
 }
 
-pub fn json(stats: &Stats) -> Value {
+pub fn json(stats: &Stats, otlp_dropped: u64) -> Value {
     let rules = stats
         .rules
         .iter()
@@ -29,6 +29,7 @@ pub fn json(stats: &Stats) -> Value {
         "dropped_by_text_log": stats.dropped_by_text_log,
         "markers_lost": stats.markers_lost,
         "source_failures": stats.source_failures,
+        "otlp_dropped": otlp_dropped,
         "events": stats.events,
         "rules": rules.collect::<Value>(),
         "faults": stats.faults,
@@ -40,7 +41,10 @@ pub fn json(stats: &Stats) -> Value {
     summary
 }
 
-pub fn log(stats: &Stats) {
+pub fn log(stats: &Stats, otlp_dropped: u64) {
+    if otlp_dropped > 0 {
+        warn!("OTLP: {} did not reach the collector", count(otlp_dropped, "record"));
+    }
     info!(
         "summary: {}, {}, {} lost by the source, {} dropped by the writer",
         count(stats.samples, "sample"),

@@ -2,6 +2,9 @@
 
 mod faults;
 mod files;
+mod fleet;
 mod harness;
+mod rules;
+mod views;
 mod linux;
 mod recording;

@@ -1,0 +1,38 @@
+# Prometheus alert rules for a scrape job called traceback.
+groups:
+  - name: traceback
+    rules:
+      - alert: TracebackEvent
+        expr: increase(traceback_events_total{rule!="manual"}[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.rule }} on {{ $labels.device }} of {{ $labels.instance }}; its capture is at /events'
+      - alert: TracebackEventStuck
+        expr: traceback_rule_active == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.rule }} on {{ $labels.instance }} has been active for 15 minutes, and is pushing out older captures'
+      - alert: TracebackDown
+        expr: up{job="traceback"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: 'The recorder on {{ $labels.instance }} does not answer'
+      - alert: TracebackNotSampling
+        expr: rate(traceback_samples_total[2m]) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: 'No samples from {{ $labels.device }} of {{ $labels.instance }}'
+      - alert: TracebackLosingOutput
+        expr: increase(traceback_lost_samples_total{cause!="source"}[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $labels.instance }} cannot write what it detects; is its disk full?'
+      - alert: TracebackLosingSamples
+        expr: rate(traceback_lost_samples_total{cause="source"}[5m]) > ignoring (cause) 0.05 * rate(traceback_samples_total[5m])
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }} loses over 5% of its samples'
