@@ -187,7 +187,7 @@ pub fn run(args: &Args) -> Result<()> {
     let set = args.rules.load(false)?;
     let files = Files::accepting(Accept::Tables(Some(set.period_ns)), &args.files)?;
     let kept =
-        args.output.as_deref().map(|path| Destination::apart_from(Some(path), &args.files)).transpose()?;
+        args.output.as_deref().map(|path| Destination::for_recording(Some(path), &args.files)).transpose()?;
     if files.headers().any(|header| !header.record_all) {
         warn!("this data holds only the captures of its own rules; what lies between them is unknown");
     }

@@ -17,6 +17,7 @@ pub struct Destination {
     pub out: BufWriter<File>,
     /// The file being written, and the name that it takes when finished.
     rename: Option<(TempPath, PathBuf)>,
+    earlier: Option<Place>,
 }
 
 impl Destination {
@@ -26,7 +27,7 @@ impl Destination {
             Some(path) => Self::create(path).with_context(|| format!("cannot write {}", path.display()))?,
             None => (io::stdout().as_fd().try_clone_to_owned()?.into(), None),
         };
-        Ok(Self { out: BufWriter::with_capacity(256 << 10, file), rename })
+        Ok(Self { out: BufWriter::with_capacity(256 << 10, file), rename, earlier: None })
     }
 
     /// For a file that people edit, which must not be replaced.
@@ -41,9 +42,22 @@ impl Destination {
 
     /// Refuses a path that is one of `inputs`, or a recording.
     pub fn apart_from(path: Option<&Path>, inputs: &[PathBuf]) -> Result<Self> {
+        Self::guarded(path, inputs, false)
+    }
+
+    /// As [`Destination::apart_from`], but a recording that is there becomes `NAME.1`, as in a live run.
+    pub fn for_recording(path: Option<&Path>, inputs: &[PathBuf]) -> Result<Self> {
+        let place = path.filter(|path| is_recording(path)).map(Place::claim);
+        match place {
+            Some(place) => Ok(Self { earlier: Some(place?), ..Self::guarded(path, inputs, true)? }),
+            None => Self::guarded(path, inputs, false),
+        }
+    }
+
+    fn guarded(path: Option<&Path>, inputs: &[PathBuf], shifts: bool) -> Result<Self> {
         if let Some(there) = path.and_then(|path| path.canonicalize().ok()).filter(|there| there.is_file()) {
             let is_input = inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == there));
-            if is_input || Place::is_claimed(&there) || is_recording(&there) {
+            if is_input || !shifts && (Place::is_claimed(&there) || is_recording(&there)) {
                 return Err(usage(format!(
                     "{} holds evidence, and would be overwritten; choose another -o",
                     there.display()
@@ -66,6 +80,7 @@ impl Destination {
 
     pub fn finish(mut self) -> io::Result<()> {
         self.out.flush()?;
+        self.earlier.as_ref().map_or(Ok(()), Place::shift)?;
         self.rename.map_or(Ok(()), |(temporary, path)| Ok(temporary.persist(path)?))
     }
 }

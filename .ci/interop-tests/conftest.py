@@ -1,0 +1,66 @@
+"""A recorder on a file counter, so that a test begins and ends events at will."""
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = os.environ.get("TRACEBACK", str(ROOT / "target/release/traceback"))
+RULE = 'a "quoted" \\ rule </script><img src=x onerror=alert(1)>'
+
+
+def until(reached):
+    deadline = time.monotonic() + 60
+    while not (result := reached()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return result
+
+
+class Recorder:
+    def __init__(self, folder, flags, env):
+        self.folder = folder
+        folder.mkdir()
+        self.set_level(0)
+        (folder / "rules.json").write_text(json.dumps({
+            "diag_sample_period_ns": 1_000_000, "sample_history_depth": 50,
+            "data-ids": [{"name": "level", "data_id": "file:level"}, {"name": "host", "data_id": "netdev:rx_bytes"}],
+            "rules": [{"name": RULE, "data_id": "level", "comparison_type": "gt", "comparison_value": 5, "window": 1}]}))
+        with open(folder / "stderr", "w") as stderr:
+            command = [PROGRAM, "-d", "lo", "--summary", "summary.json", *flags]
+            self.process = subprocess.Popen(command, cwd=folder, env=os.environ | env, stderr=stderr)
+        until(lambda: "watching" in self.said())
+
+    def said(self):
+        return (self.folder / "stderr").read_text()
+
+    def set_level(self, level):
+        (self.folder / "new").write_text(str(level))
+        (self.folder / "new").rename(self.folder / "level")
+
+    def event(self, level=9):
+        for value, words in (level, "event begins"), (0, "event ends"):
+            before = self.said().count(words)
+            self.set_level(value)
+            until(lambda: self.said().count(words) > before)
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(30) == 0, self.said()
+        return json.loads((self.folder / "summary.json").read_text())
+
+
+@pytest.fixture
+def record(tmp_path):
+    started = []
+
+    def start(*flags, **env):
+        started.append(Recorder(tmp_path / str(len(started)), flags, env))
+        return started[-1]
+
+    yield start
+    for recorder in started:
+        recorder.process.kill()

@@ -1,0 +1,204 @@
+//! From a recording to an answer.
+
+use serde_json::json;
+
+use crate::harness::*;
+use crate::rules::roce_traffic;
+
+const STALL_AT: u64 = 20_080;
+
+/// Leaves `NAME.tbr`, whose last event is on a stall that begins at `stall_at`.
+fn record_stall(folder: &Folder, name: &str, seed: u64, stall_at: u64) {
+    folder.write("stall.csv", roce_traffic(seed, 26_000, stall_at));
+    folder.write("roce.json", folder.run("init roce").exits(0));
+    folder.run(&format!("replay stall.csv -r roce.json -o {name}.tbr")).exits(0);
+}
+
+#[test]
+fn show_puts_the_cause_first_and_sets_blips_apart() {
+    let folder = Folder::new();
+    for seed in 0..3 {
+        record_stall(&folder, "stall", seed, STALL_AT);
+        let facts = &folder.lines("show stall.tbr 2 --json")[0];
+        let moved = facts["moved"].as_array().unwrap();
+        let names: Vec<_> = moved.iter().map(|moved| moved["counter"].as_str().unwrap()).collect();
+        assert_eq!(names, ["pcie_write_stall_ns", "tx_pauses", "rx_bytes", "tx_bytes"]);
+        assert!(
+            moved.iter().zip([0, 12, 15, 44]).all(|(moved, lag)| moved["onset_sample"]
+                .as_u64()
+                .unwrap()
+                .abs_diff(STALL_AT + lag)
+                <= 2)
+        );
+        assert!(facts["blips"].as_array().unwrap().iter().any(|blip| blip["counter"] == "discards"));
+        let before = &facts["counters"][0]["before"];
+        assert!(
+            (4.5e10..4.7e10).contains(&before["value"].as_f64().unwrap())
+                && (0.3..0.4).contains(&before["duty_cycle"].as_f64().unwrap())
+        );
+    }
+    for width in [40, 80, 160] {
+        let screen =
+            Running::start(folder.command("", &format!("export COLUMNS={width}; traceback show stall.tbr")))
+                .finish()
+                .exits(0);
+        assert!(
+            screen.lines().all(|line| line.chars().count() <= width) && !screen.contains('\x1b'),
+            "{screen}"
+        );
+        assert!(
+            ["Event 4 of 4", "Gbit/s", "│", "Did not move", "order in time"]
+                .iter()
+                .all(|words| screen.replace('\n', " ").contains(words)),
+            "{screen}"
+        );
+    }
+    folder.run("show stall.tbr 9").says(2, &["1 to 4"]);
+    let piped = Running::start(folder.command("", "(traceback export stall.tbr) | head -n 1")).finish();
+    assert_eq!(piped.says(0, &[]), "");
+}
+
+#[test]
+fn incidents_rank_recorders_by_onset_and_leave_near_ties_open() {
+    let folder = Folder::new();
+    for (name, stall_at) in [("a", STALL_AT + 60), ("b", STALL_AT), ("c", STALL_AT + 61)] {
+        record_stall(&folder, name, 1, stall_at);
+    }
+    let incidents = folder.lines("events --incidents --json a.tbr b.tbr c.tbr");
+    let hosts: Vec<_> = incidents[0]["hosts"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|host| (host["file"].clone(), host["rank"].clone()))
+        .collect();
+    assert_eq!(
+        (incidents.len(), hosts),
+        (1, vec![(json!("b.tbr"), json!(1)), (json!("a.tbr"), json!(2)), (json!("c.tbr"), json!(2))])
+    );
+}
+
+#[test]
+fn incidents_correct_a_clock_that_is_37_seconds_ahead() {
+    let folder = Folder::new();
+    let start = |name: &str, offset: u32| {
+        folder.start(
+            &format!("paced=1,cycle=1000000,high=999000,offset_s={offset}"),
+            &format!("-d p0 --event-log {name}.log"),
+        )
+    };
+    let recorders = [start("utc", 0), start("tai", 37)];
+    recorders.iter().for_each(|running| running.wait_to_say("event begins"));
+    recorders.map(|running| running.stop().exits(0));
+    assert_eq!(folder.lines("events --incidents --json utc.tbr tai.tbr").len(), 1);
+}
+
+#[test]
+fn events_are_filtered_and_followed_through_a_rotation() {
+    let folder = Folder::new();
+    folder.record("total=400,cycle=100,high=10", "").exits(0);
+    let second = folder.lines("events --json events.tbr")[1]["begin_ns"].clone();
+    assert_eq!(
+        folder.spans(&format!("events.tbr --since {second} --until {second} --rule HIGH")),
+        [(190, Some(200))]
+    );
+    assert_eq!(
+        (folder.spans("events.tbr --since 1h").len(), folder.spans("events.tbr --until 2020-01-01").len()),
+        (4, 0)
+    );
+    folder.run("events events.tbr --rule hihg").says(0, &["\"high\""]);
+    for name in ["events.tbr", "events.log"] {
+        let follower =
+            Running::start(folder.command("", &format!("traceback events --follow --json {name}")));
+        until("the events so far", || follower.out().lines().count() == 4);
+        folder.record("total=400,cycle=100,high=10", "").exits(0);
+        until("the next run's", || follower.out().matches("\"end_ns\":1").count() == 6);
+    }
+}
+
+#[test]
+fn exports_choose_an_event_counters_and_rates() {
+    let folder = Folder::new();
+    folder.record("total=400,cycle=100,high=10", "--label rack=12").exits(0);
+    assert_eq!(folder.samples("events.tbr --event 2"), (171..=200).collect::<Vec<_>>());
+    folder.run("export events.tbr --event 2 --rates --counters level,rx -o rates.jsonl").exits(0);
+    let rows: Vec<serde_json::Value> =
+        folder.read("rates.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let rise = [172, 171].map(|sample| traceback_doca_sim::value(traceback_doca_sim::STEADY, sample) as f64);
+    assert_eq!(
+        (&rows[0]["rx"], rows[1]["rx"].as_f64(), &rows[19]["level"]),
+        (&json!(null), Some((rise[0] - rise[1]) * 1e4), &json!(1))
+    );
+    assert_eq!(rows[0]["labels"], json!({"rack": "12"}));
+    folder.run("export events.tbr --event 2 -o one.tbr").exits(0);
+    assert_eq!((folder.spans("one.tbr"), folder.samples("one.tbr").len()), (vec![(190, Some(200))], 30));
+    folder.run("export events.tbr --counters rz").says(2, &["\"rx\""]);
+    folder.run("export events.tbr -o rows.xlsx").says(2, &["--format"]);
+}
+
+#[test]
+fn nvidias_log_has_real_times_and_its_events_values() {
+    let folder = Folder::new();
+    let log = format!("{}/tests/data/nvidia-events.log", env!("CARGO_MANIFEST_DIR"));
+    let events = folder.lines(&format!("events --json {log}"));
+    let facts: Vec<_> = events
+        .iter()
+        .map(|event| json!([event["rule"], event["begin_ns"], event["value"], event["peak"]]))
+        .collect();
+    let at = |us: u64| 1_798_000_000_000_001_200 + us * 1000;
+    assert_eq!(
+        facts,
+        [
+            json!(["Rx burst", at(2100), 1820, 3600]),
+            json!(["CNPs", at(2100), 9, 9]),
+            json!(["slow", at(2700), 50, 50])
+        ]
+    );
+    assert!(folder.run(&format!("show {log}")).exits(0).contains("too short to tell"));
+    assert_eq!(folder.run(&format!("export {log}")).exits(0).lines().count(), 41);
+}
+
+#[test]
+fn odd_names_stay_text_everywhere() {
+    let (folder, mut file) = (Folder::new(), rules(10));
+    file["data-ids"][0]["name"] = json!("=cmd()");
+    file["data-ids"][1]["name"] = json!("a,\"b\"");
+    file["rules"][0]["name"] = json!("</script><!--");
+    file["rules"][0]["data_id"] = json!("a,\"b\"");
+    folder.write("rules.json", file.to_string());
+    folder.record("total=100,cycle=100,high=10", "").exits(0);
+    for name in ["events.tbr", "events.log"] {
+        assert!(
+            folder
+                .run(&format!("export {name}"))
+                .exits(0)
+                .starts_with("sample,timestamp_ns,'=cmd(),\"a,\"\"b\"\"\"\n")
+        );
+        assert_eq!(folder.lines(&format!("export {name} --format jsonl"))[0]["a,\"b\""], 0);
+        assert_eq!(folder.lines(&format!("show {name} --json"))[0]["rule"], "</script><!--");
+        let page = folder.run(&format!("report {name} -o -")).exits(0);
+        assert_eq!((page.matches("</script>").count(), page.matches("<!--").count()), (3, 0));
+    }
+    folder.write("forged.log", folder.read("events.log").replace("=cmd()", "\x1b[2J"));
+    assert!(!folder.run("show forged.log").exits(0).contains('\x1b'));
+}
+
+#[test]
+fn a_report_says_what_it_leaves_out() {
+    let folder = Folder::new();
+    folder.record("total=60000,cycle=100,high=10", "--on-overflow wait").exits(0);
+    folder.run("report events.tbr").says(0, &["latest 500 of 600"]);
+    assert_eq!(folder.read("report.html").matches("class=\"event\"").count(), 500);
+}
+
+#[test]
+fn the_programs_black_box_is_recovered_after_a_kill() {
+    let folder = Folder::new();
+    let running = folder.start("paced=1,cycle=1000,high=1", "-d p0 --black-box box");
+    running.wait_to_say("event begins");
+    running.signal(rustix::process::Signal::KILL);
+    running.finish();
+    folder.run("recover box -o crash.tbr").says(0, &["20 samples"]);
+    assert!(
+        folder.samples("crash.tbr")[19] >= 999 && folder.run("show crash.tbr").exits(0).contains("black box")
+    );
+}
