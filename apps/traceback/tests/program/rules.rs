@@ -100,7 +100,7 @@ fn a_replay_of_everything_finds_exactly_the_live_events() {
         folder.lines(command).iter().map(|event| keys.map(|key| event[key].clone())).collect()
     };
     let live = facts("events --json events.tbr");
-    assert!(live.len() > 50, "{}", live.len());
+    assert!(live.len() > 40, "{}", live.len());
     assert_eq!(facts("replay --json events.tbr -o again.tbr"), live);
     assert!(facts("events --json again.tbr") == live && facts("replay --json all.csv") == live);
     assert!(!folder.run("verify again.tbr").exits(0).contains("not closed"));

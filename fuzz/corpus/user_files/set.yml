@@ -1,0 +1,3 @@
+2counters:
+  - id: 0x1020000100000000
+    desc: Rx bytes
