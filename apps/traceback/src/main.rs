@@ -40,8 +40,8 @@ fn usage(message: impl Into<String>) -> anyhow::Error {
 }
 
 fn run(cli: Cli) -> anyhow::Result<()> {
-    terminal::start_logging(cli.record.log_level, cli.command.is_none());
-    match cli.command {
+    let log = terminal::start_logging(cli.record.log_level, cli.command.is_none())?;
+    let outcome = match cli.command {
         None => record::run(&cli.record),
         Some(Command::Init(args)) => init::run(&args),
         Some(Command::Devices(args)) => discover::devices(&args),
@@ -60,7 +60,9 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Some(Command::Events(args)) => events::run(&args),
         Some(Command::Export(args)) => export::run(&args),
         Some(Command::Verify(args)) => verify::run(&args),
-    }
+    };
+    log.map_or(Ok(()), |mut log| log.flush())?;
+    outcome
 }
 
 fn main() -> ExitCode {

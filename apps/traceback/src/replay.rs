@@ -96,7 +96,7 @@ fn match_columns(set: &RuleSet, data: &Header) -> Result<Vec<Option<usize>>> {
             absent.iter().map(|&c| format!("{} ({})", set.counters[c].name, set.counters[c].id)).collect();
         let present: Vec<&str> = data.counters.iter().map(|counter| counter.name.as_str()).collect();
         return Err(usage(format!(
-            "the data has no column for {}; its columns are: {}",
+            "the data has no column for {}; its columns of whole numbers are: {}",
             absent.join(", "),
             present.join(", ")
         )));
@@ -186,8 +186,9 @@ pub fn each_run(
 pub fn run(args: &Args) -> Result<()> {
     let set = args.rules.load(false)?;
     let files = Files::accepting(Accept::Tables(Some(set.period_ns)), &args.files)?;
+    let in_use = [&args.files[..], std::slice::from_ref(&args.rules.rules)].concat();
     let kept =
-        args.output.as_deref().map(|path| Destination::for_recording(Some(path), &args.files)).transpose()?;
+        args.output.as_deref().map(|path| Destination::for_evidence(Some(path), &in_use)).transpose()?;
     if files.headers().any(|header| !header.record_all) {
         warn!("this data holds only the captures of its own rules; what lies between them is unknown");
     }

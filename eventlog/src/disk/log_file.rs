@@ -50,7 +50,9 @@ pub struct LogFile {
 impl LogFile {
     /// Moves the earlier run's file aside. `place` is not a stream.
     pub fn begin(place: Place, kind: Kind, budget: Arc<Budget>, warn: Warn) -> io::Result<Self> {
-        place.shift()?;
+        if !place.is_blank() {
+            place.shift()?;
+        }
         let disk = |folder| fs::metadata(folder).map(|folder| folder.dev()).ok();
         let shares_recordings_disk =
             kind == Kind::Text && budget.recording_folder().map(disk) == Some(disk(place.folder()));

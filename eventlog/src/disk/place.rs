@@ -42,6 +42,10 @@ fn is_ours(metadata: &Metadata) -> bool {
     metadata.uid() == rustix::process::geteuid().as_raw()
 }
 
+fn is_blank(there: &Metadata) -> bool {
+    there.is_file() && there.len() == 0 && there.nlink() == 1 && is_ours(there)
+}
+
 fn no_follow() -> OpenOptions {
     let mut options = OpenOptions::new();
     options
@@ -157,12 +161,14 @@ impl Place {
         (0..taken).rev().try_for_each(|number| fs::rename(numbered(number), numbered(number + 1)))
     }
 
-    /// A new, empty file at the path. Anything there is shifted first, unless it is an empty file of
-    /// ours, such as logrotate leaves.
+    /// Whether an empty file of ours is at the path, as logrotate or a start on a full disk leaves.
+    pub(super) fn is_blank(&self) -> bool {
+        fs::symlink_metadata(&self.path).is_ok_and(|there| is_blank(&there))
+    }
+
+    /// A new, empty file at the path. Anything there is shifted first, unless it is blank.
     pub fn create(&self) -> io::Result<File> {
-        let is_blank =
-            |there: &Metadata| there.is_file() && there.len() == 0 && there.nlink() == 1 && is_ours(there);
-        if fs::symlink_metadata(&self.path).is_ok_and(|there| is_blank(&there))
+        if self.is_blank()
             && let Ok(file) = no_follow().open(&self.path)
             && is_blank(&file.metadata()?)
         {

@@ -37,6 +37,8 @@ struct Run {
     history_from: Option<u64>,
     gap: u64,
     lost: u64,
+    /// Events that an earlier file began. They are dated from the next row.
+    continued: Vec<Note>,
     open: BTreeSet<u32>,
 }
 
@@ -119,7 +121,19 @@ impl<R: BufRead> Reader<R> {
         }
         let run = self.run.as_mut().ok_or(ReadError::BadHeader(self.line_number))?;
         Ok(if line.starts_with(|first: char| first.is_ascii_digit()) {
-            parse_row(line, &run.header, &mut self.row).map(|()| run.number(&mut self.row))
+            let is_sound = parse_row(line, &run.header, &mut self.row).is_some();
+            // A damaged row still had its number.
+            run.gap = run.gap.saturating_add((!is_sound).into());
+            let is_new = is_sound.then(|| run.number(&mut self.row));
+            if is_sound && !run.continued.is_empty() {
+                for note in &mut run.continued {
+                    if let Note::Begin(marker) | Note::Trigger(marker, _) = note {
+                        (marker.sample, marker.ns) = (self.row[0], self.row[1]);
+                    }
+                }
+                self.ready.push_back(Item::Open(std::mem::take(&mut run.continued)));
+            }
+            is_new
         } else {
             run.other_line(line, &mut self.ready).map(|()| false)
         })
@@ -141,6 +155,7 @@ impl<R: BufRead> Reader<R> {
                 history_from: None,
                 gap: 0,
                 lost: 0,
+                continued: Vec::new(),
                 open: BTreeSet::new(),
             }
         });
@@ -247,15 +262,24 @@ impl Run {
         let rule =
             ids.clone().find(|id| self.open.contains(id) == (tag != "Event start")).or(ids.clone().next())?;
 
+        // A marker stands after the rows that were lost before it. In a capture that lost all of its
+        // rows, only its own time, to the second, says when it was.
         let (sample, ns) = self.latest().map_or((0, wall_ns), |row| (row[0], row[1]));
-        let marker = Marker { rule, sample, ns, wall_ns, lost: self.lost, value: 0, per: 0 };
+        let (sample, ns) = (
+            sample.saturating_add(self.gap),
+            ns.saturating_add(self.gap.saturating_mul(self.header.period_ns)),
+        );
+        let ns = if self.phase == Phase::BeforeRows && tag != "Continued" { wall_ns } else { ns };
+        let marker =
+            Marker { rule, sample, ns, wall_ns, lost: self.lost.saturating_add(self.gap), value: 0, per: 0 };
         let begin = reason.map_or(Note::Begin(marker), |reason| Note::Trigger(marker, reason));
         let capture = |first_sample| Note::Capture(Capture { first_sample, sample, ..Capture::default() });
         match tag {
             "Continued" => {
                 self.phase = Phase::Rows;
                 if self.open.insert(rule) {
-                    ready.push_back(Item::Open(vec![capture(sample), begin]));
+                    ready.push_back(Item::Open(vec![capture(sample)]));
+                    self.continued.push(begin);
                 }
             }
             "Event start" => {
@@ -267,6 +291,9 @@ impl Run {
                 ready.push_back(Item::Note(begin));
             }
             _ => {
+                ready.extend(
+                    (!self.continued.is_empty()).then(|| Item::Open(std::mem::take(&mut self.continued))),
+                );
                 self.open.remove(&rule);
                 ready.push_back(Item::Note(Note::End(marker)));
                 ready.extend(self.open.is_empty().then_some(Item::Note(Note::CaptureEnd(sample))));

@@ -27,10 +27,10 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     rule: Vec<String>,
     /// Only events that last until this time or later: 2026-03-01T12:00:00Z, a date, 10m (ago), or ns since 1970
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| moment(text, " 00:00:00"))]
     since: Option<u64>,
-    /// Only events that begin at this time or earlier
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    /// Only events that begin at this time or earlier; a date includes its whole day
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| moment(text, " 23:59:59.999999999"))]
     until: Option<u64>,
     /// Keep reading, through rotations; an event is printed when it begins and again when it ends
     #[arg(short, long)]
@@ -41,14 +41,14 @@ pub struct Args {
 }
 
 /// Nanoseconds since 1970.
-fn moment(text: &str) -> Result<u64, &'static str> {
+fn moment(text: &str, time_of_a_date: &str) -> Result<u64, &'static str> {
     const FORMS: &str = "write a UTC time such as 2026-03-01T12:00:00Z, a date, or an age such as 10m";
     if let Ok(number) = text.parse::<u64>() {
         // No recording is from 1970, so a small number is in seconds.
         return Ok(if number < 10_000_000_000 { number * 1_000_000_000 } else { number });
     }
     let rests =
-        ["", ":00", " 00:00:00"].map(|rest| humantime::parse_rfc3339_weak(&format!("{text}{rest}")).ok());
+        ["", ":00", time_of_a_date].map(|rest| humantime::parse_rfc3339_weak(&format!("{text}{rest}")).ok());
     let ago = || SystemTime::now().checked_sub(humantime::parse_duration(text.trim_end_matches("ago")).ok()?);
     let time = rests.into_iter().flatten().next().or_else(ago).ok_or(FORMS)?;
     Ok(time

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use tempfile::TempPath;
 use traceback_eventlog::disk::Place;
 
-use crate::read::is_recording;
+use crate::read::is_evidence;
 use crate::usage;
 
 pub struct Destination {
@@ -20,9 +20,16 @@ pub struct Destination {
     earlier: Option<Place>,
 }
 
+fn overwrites(path: &Path) -> anyhow::Error {
+    usage(format!(
+        "{} is in use or holds evidence, and would be overwritten; choose another path",
+        path.display()
+    ))
+}
+
 impl Destination {
     /// Stdout, if there is no path or it is `-`.
-    pub fn open(path: Option<&Path>) -> Result<Self> {
+    fn open(path: Option<&Path>) -> Result<Self> {
         let (file, rename) = match path.filter(|&path| path != "-") {
             Some(path) => Self::create(path).with_context(|| format!("cannot write {}", path.display()))?,
             None => (io::stdout().as_fd().try_clone_to_owned()?.into(), None),
@@ -40,31 +47,26 @@ impl Destination {
         }
     }
 
-    /// Refuses a path that is one of `inputs`, or a recording.
-    pub fn apart_from(path: Option<&Path>, inputs: &[PathBuf]) -> Result<Self> {
-        Self::guarded(path, inputs, false)
-    }
-
-    /// As [`Destination::apart_from`], but a recording that is there becomes `NAME.1`, as in a live run.
-    pub fn for_recording(path: Option<&Path>, inputs: &[PathBuf]) -> Result<Self> {
-        let place = path.filter(|path| is_recording(path)).map(Place::claim);
-        match place {
-            Some(place) => Ok(Self { earlier: Some(place?), ..Self::guarded(path, inputs, true)? }),
-            None => Self::guarded(path, inputs, false),
+    /// Refuses a path that is one of `in_use`, or that holds a recording or a text log.
+    pub fn apart_from(path: Option<&Path>, in_use: &[PathBuf]) -> Result<Self> {
+        match path {
+            Some(path) if is_evidence(path) => Err(overwrites(path)),
+            _ => Self::for_evidence(path, in_use),
         }
     }
 
-    fn guarded(path: Option<&Path>, inputs: &[PathBuf], shifts: bool) -> Result<Self> {
-        if let Some(there) = path.and_then(|path| path.canonicalize().ok()).filter(|there| there.is_file()) {
-            let is_input = inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == there));
-            if is_input || !shifts && (Place::is_claimed(&there) || is_recording(&there)) {
-                return Err(usage(format!(
-                    "{} holds evidence, and would be overwritten; choose another -o",
-                    there.display()
-                )));
-            }
+    /// For a recording or a text log. One that is there becomes `NAME.1`, as in a live run.
+    pub fn for_evidence(path: Option<&Path>, in_use: &[PathBuf]) -> Result<Self> {
+        let regular = |path: &Path| Place::resolve(path).ok().filter(|(_, is_stream)| !is_stream);
+        if let Some(path) = path
+            && (Place::is_claimed(path)
+                || regular(path)
+                    .is_some_and(|own| in_use.iter().any(|other| regular(other).as_ref() == Some(&own))))
+        {
+            return Err(overwrites(path));
         }
-        Self::open(path)
+        let earlier = path.filter(|path| is_evidence(path)).map(Place::claim).transpose()?;
+        Ok(Self { earlier, ..Self::open(path)? })
     }
 
     fn create(named: &Path) -> io::Result<(File, Option<(TempPath, PathBuf)>)> {

@@ -92,7 +92,11 @@ pub fn run(args: &Args) -> Result<()> {
         return Err(usage("a recording is exported one capture at a time; add --event"));
     }
     let mut table = Table::new(&files, &args.counters, args.rates)?;
-    let open = if format == Format::Recording { Destination::for_recording } else { Destination::apart_from };
+    let open = if matches!(format, Format::Recording | Format::Text) {
+        Destination::for_evidence
+    } else {
+        Destination::apart_from
+    };
     let out = open(args.output.as_deref(), &args.files)?;
     let mut writer: Box<dyn TableWriter> = match format {
         Format::Csv => Box::new(Lines::csv(out, &table.columns)?),

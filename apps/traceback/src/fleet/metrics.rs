@@ -60,8 +60,14 @@ impl Page {
 }
 
 pub fn render(stats: &Stats, header: &Header, is_healthy: bool, otlp_dropped: u64) -> String {
-    let mut labels: BTreeMap<String, &String> =
-        header.labels.iter().map(|(key, value)| (label_name(key), value)).collect();
+    let mut labels: BTreeMap<String, &String> = BTreeMap::new();
+    for (key, value) in &header.labels {
+        let mut name = label_name(key);
+        while labels.contains_key(&name) {
+            name.push('_');
+        }
+        labels.insert(name, value);
+    }
     labels.insert("device".to_owned(), &header.device);
     let common: Vec<String> = labels.iter().map(|(key, value)| format!("{key}={}", quoted(value))).collect();
     let mut page = Page { text: String::new(), common: common.join(",") };

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use traceback_eventlog::disk::Place;
 use traceback_eventlog::recording::{self, ReadAt};
 use traceback_eventlog::{Header, Item, ReadError, text};
 
@@ -35,10 +36,20 @@ fn is_text_log(start: &[u8]) -> bool {
 
 /// The file, and its first bytes.
 fn open(path: &Path) -> Result<(File, Vec<u8>)> {
+    anyhow::ensure!(
+        !Place::is_stream_at(path) || path.is_file(),
+        "it is a pipe or a device; save it to a file first"
+    );
     let (file, mut start) = (File::open(path)?, vec![0; 32]);
     let length = file.fill(&mut start, 0)?;
     start.truncate(length);
     Ok((file, start))
+}
+
+/// Whether a regular file is a recording or a text log.
+pub fn is_evidence(path: &Path) -> bool {
+    path.is_file()
+        && open(path).is_ok_and(|(_, start)| is_text_log(&start) || recording::is_recording(&start))
 }
 
 pub fn is_recording(path: &Path) -> bool {
@@ -107,6 +118,8 @@ pub struct Input {
     pub order: (u64, u64),
     /// Whether it starts in the middle of a capture.
     pub continues: bool,
+    /// The time of its first row.
+    first_ns: Option<u64>,
 }
 
 impl Input {
@@ -114,18 +127,36 @@ impl Input {
         Self::try_peek(path, accept).with_context(|| format!("cannot read {}", path.display()))
     }
 
+    /// Whether `other` has these rows too: as a copy, or as the recording beside this text log.
+    pub fn repeats(&self, other: &Self) -> bool {
+        let Some((own, others)) = self.header.as_ref().zip(other.header.as_ref()) else { return false };
+        let is_beside =
+            own.started_ns == 0 && others.started_ns > 0 && self.path.parent() == other.path.parent();
+        let is_copy = own.same_run(others) && (self.bytes, &self.path) < (other.bytes, &other.path);
+        let is_twin =
+            is_beside && own.device == others.device && self.path.file_prefix() == other.path.file_prefix();
+        self.first_ns.is_some() && self.first_ns == other.first_ns && (is_copy || is_twin)
+    }
+
     fn try_peek(path: &Path, accept: Accept) -> Result<Self> {
         let mut reader = Reader::open(path, accept, None)?;
         let is_text = !matches!(reader, Reader::Recording(_));
         let bytes = path.metadata()?.len();
-        let mut input =
-            Self { path: path.to_owned(), bytes, header: None, order: (0, u64::MAX), continues: false };
+        let mut input = Self {
+            path: path.to_owned(),
+            bytes,
+            header: None,
+            order: (0, u64::MAX),
+            continues: false,
+            first_ns: None,
+        };
         while let Some(item) = reader.read()? {
             match item {
                 Item::Header(header) => (input.order.0, input.header) = (header.started_ns, Some(header)),
                 Item::Open(_) => input.continues = true,
                 Item::Rows(rows) => {
                     input.order = if is_text { (rows[1], 0) } else { (input.order.0, rows[0]) };
+                    input.first_ns = Some(rows[1]);
                     break;
                 }
                 _ => {}

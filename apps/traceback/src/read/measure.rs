@@ -66,9 +66,21 @@ impl Measurer {
                 Item::Rows(row)
             }
             (Item::Note(Note::Begin(marker)), Some((header, recent))) => {
-                let (value, per) = measure(header, recent, marker.rule).unwrap_or_default();
+                // The row that tripped it may be one that the log lost.
+                let has_its_row = recent.seek(marker.sample) < recent.count();
+                let (value, per) =
+                    measure(header, recent, marker.rule).filter(|_| has_its_row).unwrap_or_default();
                 self.peaks.insert(marker.rule, (value, per));
                 Item::Note(Note::Begin(Marker { value, per, ..marker }))
+            }
+            (Item::Open(notes), Some((header, recent))) => {
+                for note in &notes {
+                    if let Note::Begin(marker) = note {
+                        self.peaks
+                            .insert(marker.rule, measure(header, recent, marker.rule).unwrap_or_default());
+                    }
+                }
+                Item::Open(notes)
             }
             (Item::Note(Note::End(marker)), _) => {
                 let (value, per) = self.peaks.remove(&marker.rule).unwrap_or_default();

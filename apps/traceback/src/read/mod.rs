@@ -16,7 +16,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use traceback_eventlog::{Header, Item};
 use tracing::warn;
 
-pub use input::{Accept, Input, Reader, is_recording};
+pub use input::{Accept, Input, Reader, is_evidence, is_recording};
 
 /// Less than this is read before anyone would look for a progress bar.
 const PROGRESS_FROM_BYTES: u64 = 32 << 20;
@@ -49,6 +49,14 @@ impl Files {
             .iter()
             .filter(|path| path.metadata().map_or(true, |file| seen.insert((file.dev(), file.ino()))));
         let mut inputs = distinct.map(|path| Input::peek(path, accept)).collect::<Result<Vec<_>>>()?;
+        let mut repeated = inputs
+            .iter()
+            .map(|input| inputs.iter().any(|other| input.repeats(other)))
+            .collect::<Vec<_>>()
+            .into_iter();
+        for input in inputs.extract_if(.., |_| repeated.next() == Some(true)) {
+            warn!("{} is left out, since another of these files has the same rows", input.path.display());
+        }
         inputs.sort_by_cached_key(|input| {
             (input.order.0, input.header.as_ref().map(|h| h.run.clone()), input.order.1)
         });

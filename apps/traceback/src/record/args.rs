@@ -119,6 +119,19 @@ impl Args {
         Some(self.recording.clone().unwrap_or_else(default)).filter(|path| !is_none(path))
     }
 
+    /// The files that a run reads or writes, apart from its summary.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        [
+            self.recording(),
+            self.text_log().map(Into::into),
+            self.black_box.clone(),
+            Some(self.rules.rules.clone()),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+
     pub fn builder(&self, set: RuleSet) -> Result<Builder> {
         let mut builder = Engine::builder(Config::from_set(set))
             .max_disk(self.max_disk.0)

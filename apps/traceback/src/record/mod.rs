@@ -45,7 +45,8 @@ pub fn run(args: &Args) -> Result<()> {
     // Whatever can be refused is refused now, rather than after months or after the old files have moved.
     let set = args.rules.load(args.record_all)?;
     let labels = Labels::load(&args.fleet, args.device.as_deref().unwrap_or_default())?;
-    let summary_file = args.summary.as_deref().map(|path| Destination::open(Some(path))).transpose()?;
+    let summary_file =
+        args.summary.as_deref().map(|path| Destination::apart_from(Some(path), &args.paths())).transpose()?;
     let (server, sampler_cpu) = (Server::bind(&args.fleet)?, args.cpus().1);
     let exporter =
         args.fleet.otlp.as_ref().map(|url| Exporter::start(url.as_deref(), sampler_cpu)).transpose()?;
@@ -86,7 +87,7 @@ pub fn run(args: &Args) -> Result<()> {
 /// Returns when the run should end.
 fn attend(run: &mut Run, recorder: &Recorder, inbox: Receiver<Request>) -> Result<()> {
     let end = run.args.duration.and_then(|duration| Instant::now().checked_add(duration));
-    let mut watchdog_us = 0;
+    let (mut watchdog_us, mut last_trouble) = (0, None);
     let has_watchdog = sd_notify::watchdog_enabled(false, &mut watchdog_us);
     let tick = if has_watchdog { TICK.min(Duration::from_micros(watchdog_us / 3)) } else { TICK };
     while let Some(wait) = end.map_or(Some(tick), |end| end.checked_duration_since(Instant::now())) {
@@ -116,8 +117,11 @@ fn attend(run: &mut Run, recorder: &Recorder, inbox: Receiver<Request>) -> Resul
             info!("the labels have changed");
         }
         let stats = recorder.stats();
-        // So that a loss is dated when it happens, not when somebody next asks.
-        recorder.trouble(&stats);
+        // Asking also dates a loss when it happens, rather than at the next request.
+        let trouble = recorder.trouble(&stats);
+        if let (None, Some(trouble)) = (std::mem::replace(&mut last_trouble, trouble), trouble) {
+            warn!("{trouble}");
+        }
         // A device that is being reopened is no reason for a restart; a sampler that hangs is.
         if has_watchdog && stats.since_last_poll < recorder.patience() * 2 {
             let _ = sd_notify::notify(false, &[NotifyState::Watchdog]);

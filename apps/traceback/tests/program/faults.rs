@@ -176,3 +176,11 @@ fn a_small_device_ring_is_read_more_often_than_the_poll_interval_says() {
         .record("paced=1,total=150,log_max=6", "--poll-interval 1h")
         .says(0, &["150 samples, 0 events, 0 lost"]);
 }
+
+#[test]
+fn a_stuck_stderr_does_not_keep_the_recording_from_closing() {
+    let folder = Folder::new();
+    let line = "mkfifo full; exec 9<>full; timeout 0.2 cat /dev/zero >&9; traceback -d p0 2>full";
+    Running::start(folder.command("total=100,cycle=100,high=10", line)).finish().exits(0);
+    assert!(folder.run("verify events.tbr").exits(0).ends_with("sound; 29 rows, 1 event\n"));
+}

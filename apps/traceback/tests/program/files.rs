@@ -126,11 +126,18 @@ fn files_are_0640_and_a_planted_link_is_not_followed() {
 }
 
 #[test]
-fn an_export_never_overwrites_evidence() {
+fn a_result_never_overwrites_evidence() {
     let folder = Folder::new();
     folder.record("total=100,cycle=100,high=10", "").exits(0);
     folder.run("export events.log -o events.log").says(2, &["overwritten"]);
     folder.run("export events.log --format csv -o events.tbr").says(2, &["overwritten"]);
+    for path in ["events.log", "events.tbr", "rules.json", "./new.tbr"] {
+        folder.record("total=1", &format!("--event-log new.log --summary {path}")).says(2, &["overwritten"]);
+    }
+    folder.run("replay events.tbr -o rules.json").says(2, &["overwritten"]);
+    folder.run("report events.tbr -o events.log").says(2, &["overwritten"]);
+    folder.run("export events.tbr -o events.log").exits(0);
+    assert_eq!(folder.read("events.log.1"), folder.read("events.log"));
     folder.run("export events.tbr --format text -o /dev/full").says(1, &["No space"]);
     folder.run("verify events.tbr").exits(0);
 }

@@ -88,7 +88,7 @@ fn incidents_correct_a_clock_that_is_37_seconds_ahead() {
     };
     let recorders = [start("utc", 0), start("tai", 37)];
     recorders.iter().for_each(|running| running.wait_to_say("event begins"));
-    recorders.map(|running| running.stop().exits(0));
+    recorders.into_iter().for_each(|running| drop(running.stop().exits(0)));
     assert_eq!(folder.lines("events --incidents --json utc.tbr tai.tbr").len(), 1);
 }
 
@@ -201,4 +201,34 @@ fn the_programs_black_box_is_recovered_after_a_kill() {
     assert!(
         folder.samples("crash.tbr")[19] >= 999 && folder.run("show crash.tbr").exits(0).contains("black box")
     );
+}
+
+#[test]
+fn a_text_log_with_holes_reads_back_with_its_losses_and_nothing_counts_twice() {
+    let folder = Folder::new();
+    folder.record("total=250,cycle=100,high=10", "").exits(0);
+    std::fs::copy(folder.path("events.tbr"), folder.path("copy.tbr")).unwrap();
+    assert_eq!(folder.spans("events.log events.tbr copy.tbr"), folder.spans("events.tbr"));
+    let log = folder.read("events.log");
+    let lines: Vec<&str> = log.split_inclusive('\n').collect();
+    let end = lines.iter().position(|line| line.starts_with("<<Event end")).unwrap();
+    let facts = |text: String| {
+        folder.write("holes.log", text);
+        let events = folder.lines("events --json holes.log");
+        events
+            .iter()
+            .map(|event| json!([event["end_sample"], event["duration_ns"], event["lost_samples"]]))
+            .collect::<Vec<_>>()
+    };
+    let dropped = [&lines[..end - 4], &["<<Gap>> Samples lost: 4\n"], &lines[end..]].concat().concat();
+    assert_eq!(facts(dropped), [json!([29, 1_000_000, 4]), json!([129, 1_000_000, 0])]);
+    assert_eq!(
+        facts([&lines[..end - 4], &["7x\n"], &lines[end - 3..]].concat().concat())[0],
+        json!([29, 1_000_000, 1])
+    );
+
+    let head = log.split_once("timestamp,").unwrap().0;
+    let continued = "timestamp, rx, level\n<<Continued>> Time: 2020-01-01T00:00:00Z, Rule: \"high\"\n";
+    assert_eq!(facts([head, continued].concat() + &lines[end - 4..].concat())[0], json!([3, 300_000, 0]));
+    assert!(folder.lines("events --json holes.log --until 2021-01-01").is_empty());
 }

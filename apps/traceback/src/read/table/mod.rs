@@ -131,7 +131,12 @@ impl<R: Read> Table<R> {
                 cell(record, column).starts_with(|first: char| first.is_ascii_digit())
             };
             let is_text = !table.trial.iter().any(is_number) && cells::value(cell(&first, column)).is_err();
-            if is_own || is_text || name.eq_ignore_ascii_case(cell(&names, time)) {
+            // A temperature, say. If a rule wants it, the message lists the columns that there are.
+            let first_cell = cell(&first, column);
+            let is_real = cells::value(first_cell).is_err()
+                && !first_cell.contains(['e', 'E'])
+                && first_cell.parse::<f64>().is_ok();
+            if is_own || is_text || is_real || name.eq_ignore_ascii_case(cell(&names, time)) {
                 continue;
             }
             // The diag sample's format 0 puts each counter's ID two cells before it.
@@ -249,9 +254,10 @@ impl<R: Read> Table<R> {
         let sample = match (stated, self.latest) {
             (stated, None) => Some(stated.unwrap_or(0)),
             (Some(stated), Some((sample, _))) => Some(stated).filter(|&stated| stated > sample),
+            // Nearly a whole period more counts as a lost sample; less is jitter.
             (None, Some((sample, before))) => {
                 let step = ns.checked_sub(before).filter(|&step| step > 0);
-                step.and_then(|step| sample.checked_add((step.saturating_add(period / 2) / period).max(1)))
+                step.and_then(|step| sample.checked_add((step.saturating_add(period / 5) / period).max(1)))
             }
         };
         let sample = sample.filter(|&sample| sample < u64::MAX);
