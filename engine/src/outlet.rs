@@ -9,7 +9,7 @@ use traceback_eventlog::{Backlog, Cause, Note, Sink};
 use crate::queue::Producer;
 
 /// The consumer is woken at the latest when this much waits, while it is still in the cache.
-const WAKE_WORDS: usize = 128 << 10;
+const WAKE_WORDS: usize = 384 << 10;
 const PAUSE: Duration = Duration::from_micros(500);
 const CATCH_UP_PAUSES: usize = 6;
 

@@ -47,9 +47,6 @@ impl Group {
     /// Takes the differences of `rows` from the row before each. The bounds stay in registers meanwhile.
     #[inline(always)]
     fn gather<const FILLED: usize>(&mut self, rows: &[u64]) {
-        // The rows come from another core's cache. One touch of each line, in order, has them all on
-        // their way at once, which the strided reads below would not.
-        std::hint::black_box(rows.iter().step_by(8).fold(0, |all, word| all | word));
         let rows = rows.chunks_exact(self.width);
         for index in 0..self.strips.len() {
             let start = self.start_of(index);

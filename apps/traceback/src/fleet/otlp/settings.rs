@@ -90,7 +90,9 @@ fn tls() -> Result<TlsConfig> {
         (None, None) => None,
         _ => return Err(bad("CLIENT_KEY", "it and the client certificate go together")),
     };
-    Ok(TlsConfig::builder().root_certs(RootCerts::new_with_certs(&roots)).client_cert(client).build())
+    let config = TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
+    Ok(config.root_certs(RootCerts::new_with_certs(&roots)).client_cert(client).build())
 }
 
 impl Settings {
