@@ -20,9 +20,9 @@ pub fn output(store: Box<dyn Store>, header: Arc<Header>, warn: Warn) -> Output 
 
 fn preamble(header: &Header, open: &OpenEvents) -> Vec<u8> {
     let mut bytes = record::preamble();
+    put_header(&mut bytes, header);
     // Twice, because nothing else can be read without it.
-    put_header(&mut bytes, header);
-    put_header(&mut bytes, header);
+    bytes.extend_from_within(record::PREAMBLE_BYTES..);
     let mut notes = Vec::new();
     open.notes().for_each(|note| put_note(&mut notes, 0, &note));
     if !notes.is_empty() {

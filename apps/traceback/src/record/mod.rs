@@ -53,15 +53,14 @@ pub fn run(args: &Args) -> Result<()> {
 
     let mut run = Run {
         args,
-        set: set.clone(),
+        set,
         labels,
         exporter: exporter.clone(),
         requests: requests.clone(),
         starts: 0,
         engine: None,
     };
-    let recorder =
-        Arc::new(Recorder::new(run.start(set)?.handle().clone(), args, requests, exporter.clone()));
+    let recorder = Arc::new(Recorder::new(run.start()?.handle().clone(), args, requests, exporter.clone()));
     server.serve(&recorder, sampler_cpu).context("cannot start a thread")?;
     let _ = sd_notify::notify(false, &[NotifyState::Ready]);
     let attended = attend(&mut run, &recorder, inbox);

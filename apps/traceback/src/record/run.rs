@@ -26,7 +26,8 @@ pub(super) struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn watching(&self, set: &RuleSet) -> String {
+    fn watching(&self) -> String {
+        let set = &self.set;
         let outputs = [self.args.recording(), self.args.text_log().map(Into::into)].into_iter().flatten();
         let outputs: Vec<String> = outputs.map(|path| path.display().to_string()).collect();
         plain(&format!(
@@ -40,7 +41,8 @@ impl Run<'_> {
         ))
     }
 
-    pub fn start(&mut self, set: RuleSet) -> Result<&Engine> {
+    pub fn start(&mut self) -> Result<&Engine> {
+        let set = &self.set;
         set.rules.iter().for_each(|rule| debug!("\"{}\" {}", rule.name, set.describe(rule)));
         if set.rules.is_empty() && !self.args.record_all {
             warn!("there are no rules, so only a manual trigger captures anything");
@@ -49,6 +51,7 @@ impl Run<'_> {
         if force {
             warn!("taking ownership of the counters by force; their other owner, if any, may be disturbed");
         }
+        let watching = self.watching();
         self.starts += 1;
         let (start, requests, mut narrator) = (self.starts, self.requests.clone(), Narrator::new());
         // The narrator waits for the first line, so that a quick event cannot come before it.
@@ -65,9 +68,8 @@ impl Run<'_> {
         }
         builder = self.labels.current.iter().fold(builder, |builder, (key, value)| builder.label(key, value));
         let engine = builder.start_device(self.args.device.as_deref().unwrap_or_default())?;
-        info!("{}", self.watching(&set));
+        info!("{watching}");
         drop(said);
-        self.set = set;
         Ok(self.engine.insert(engine))
     }
 
@@ -88,12 +90,14 @@ impl Run<'_> {
     fn restart(&mut self, set: RuleSet, recorder: &Recorder) -> Result<&'static str> {
         self.args.builder(set.clone())?.check()?;
         self.engine = None;
-        let outcome = self.start(set).map(|engine| engine.handle().clone());
+        let old = std::mem::replace(&mut self.set, set);
+        let outcome = self.start().map(|engine| engine.handle().clone());
         let handle = match &outcome {
             Ok(handle) => handle.clone(),
             Err(error) => {
                 let cause = format!("{error:#}\nand the old rules could not start again");
-                self.start(self.set.clone()).context(cause)?.handle().clone()
+                self.set = old;
+                self.start().context(cause)?.handle().clone()
             }
         };
         recorder.succeed(handle);

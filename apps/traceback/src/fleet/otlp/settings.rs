@@ -90,6 +90,7 @@ fn tls() -> Result<TlsConfig> {
         (None, None) => None,
         _ => return Err(bad("CLIENT_KEY", "it and the client certificate go together")),
     };
+    #[allow(deprecated, reason = "it lacks only post-quantum key exchange")]
     let config = TlsConfig::builder()
         .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
     Ok(config.root_certs(RootCerts::new_with_certs(&roots)).client_cert(client).build())
