@@ -155,8 +155,7 @@ fn ramp_start(series: &[f32], mut start: usize, level: f32, sign: f32, scale: us
         if block == 1 {
             return is_on_its_way && last[0] > quantile(&before, 0.9);
         }
-        let steps: Vec<f32> =
-            last.windows(2).chain(before.windows(2)).map(|pair| (pair[1] - pair[0]).abs()).collect();
+        let steps: Vec<f32> = last.windows(2).map(|pair| (pair[1] - pair[0]).abs()).collect();
         let noise = mean(&steps) * scale as f32 * 2.0 / (block as f32).sqrt();
         let within = mean(&last[block / 2..]) - mean(&last[..block / 2]);
         let across = mean(&last) - mean(&before[block..]);
