@@ -54,6 +54,11 @@ impl Worker {
         self.handle.thread().clone()
     }
 
+    pub fn unparker(&self) -> impl Fn() + Send + use<> {
+        let thread = self.thread();
+        move || thread.unpark()
+    }
+
     fn ends_by(&self, deadline: Instant) -> bool {
         lock(&self.alive).recv_timeout(deadline.saturating_duration_since(Instant::now()))
             != Err(RecvTimeoutError::Timeout)

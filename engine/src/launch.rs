@@ -230,12 +230,12 @@ fn assemble(
         let stage = Stage::new(shared.clone(), Kind::Text, None);
         let worker =
             text.insert(Worker::guarded("tb-text", &shared, move || stage.run(&text_log_given, consumer))?);
-        producer.set_consumer(worker.thread());
+        producer.set_consumer(worker.unparker());
         forward = Some(outlet(producer, &give_up[0]));
     }
     let stage = Stage::new(shared.clone(), Kind::Recording, forward);
     let writer = Worker::guarded("tb-writer", &shared, move || stage.run(&recording_given, from_sampler))?;
-    to_writer.set_consumer(writer.thread());
+    to_writer.set_consumer(writer.unparker());
     let detector = Detector::new(rules, outlet(to_writer, &give_up[1]), settings.record_all);
     let sampler = Sampler::prepare(shared.clone(), source.info().backlog, history, detector, settings.poll);
     let hub = shared.hub.clone();

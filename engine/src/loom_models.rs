@@ -45,7 +45,8 @@ fn the_queue_wraps_and_received_plus_dropped_is_offered() {
     model(3, || {
         let (mut producer, consumer) = queue(7, 2, false).unwrap();
         let stage = thread::spawn(move || consume(consumer));
-        producer.set_consumer(stage.thread().clone());
+        let thread = stage.thread().clone();
+        producer.set_consumer(move || thread.unpark());
         let mut backlog = Backlog::new(2, 0, Cause::Queue);
         for sample in 0..4 {
             backlog.rows(&mut producer, &[sample, !sample]);
@@ -67,7 +68,8 @@ fn shutdown_loses_no_row_and_no_wake_up() {
     model(4, || {
         let (mut producer, consumer) = queue(16, 2, false).unwrap();
         let stage = thread::spawn(move || consume(consumer));
-        producer.set_consumer(stage.thread().clone());
+        let thread = stage.thread().clone();
+        producer.set_consumer(move || thread.unpark());
         producer.rows(&[0, !0]);
         producer.wake();
         producer.rows(&[1, !1]);

@@ -20,7 +20,7 @@ use crossbeam::utils::CachePadded;
 use traceback_eventlog::{Note, Sink};
 
 use crate::memory::SharedWords;
-use crate::sync::{AtomicBool, AtomicUsize, Thread};
+use crate::sync::{AtomicBool, AtomicUsize};
 
 const ROWS: u64 = 0;
 const NOTE: u64 = 1;
@@ -51,7 +51,8 @@ pub fn queue(capacity: usize, width: usize, present: bool) -> io::Result<(Produc
         closed: AtomicBool::new(false),
         abandoned: AtomicBool::new(false),
     });
-    let producer = Producer { ring: ring.clone(), width: width.max(1), head: 0, woken_at: 0, consumer: None };
+    let producer =
+        Producer { ring: ring.clone(), width: width.max(1), head: 0, woken_at: 0, unpark: Box::new(|| {}) };
     Ok((producer, Consumer { ring, tail: 0 }))
 }
 
@@ -61,12 +62,13 @@ pub struct Producer {
     width: usize,
     head: usize,
     woken_at: usize,
-    consumer: Option<Thread>,
+    unpark: Box<dyn Fn() + Send>,
 }
 
 impl Producer {
-    pub(crate) fn set_consumer(&mut self, thread: Thread) {
-        self.consumer = Some(thread);
+    /// `unpark` unparks the consumer's thread, which is a real one or loom's.
+    pub(crate) fn set_consumer(&mut self, unpark: impl Fn() + Send + 'static) {
+        self.unpark = Box::new(unpark);
     }
 
     /// Words sent since the consumer was last woken.
@@ -77,7 +79,7 @@ impl Producer {
     /// Sending wakes nobody: a wake-up costs more than a thousand rows.
     pub(crate) fn wake(&mut self) {
         if std::mem::replace(&mut self.woken_at, self.head) != self.head {
-            self.consumer.iter().for_each(Thread::unpark);
+            (self.unpark)();
         }
     }
 
@@ -141,7 +143,7 @@ impl Sink for Producer {
 impl Drop for Producer {
     fn drop(&mut self) {
         self.ring.closed.store(true, Release);
-        self.consumer.iter().for_each(Thread::unpark);
+        (self.unpark)();
     }
 }
 

@@ -3,14 +3,11 @@
 #[cfg(not(loom))]
 pub(crate) use std::{
     sync::atomic::{AtomicBool, AtomicU64, AtomicUsize},
-    thread::{Thread, park_timeout},
+    thread::park_timeout,
 };
 
 #[cfg(loom)]
-pub(crate) use loom::{
-    sync::atomic::{AtomicBool, AtomicU64, AtomicUsize},
-    thread::Thread,
-};
+pub(crate) use loom::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 /// With no timeout, so that a lost wake-up shows as a deadlock.
 #[cfg(loom)]
