@@ -170,3 +170,52 @@ fn an_unchanged_rule_keeps_its_run_through_a_reload() {
     after.judge(&Block { ring: &ring, rows: 3..4, held: 3 }, |flip| begun.push((flip.row, flip.rule)));
     assert_eq!(begun, [(3, 0), (3, 1)]);
 }
+
+/// The rows at either end of each chunk and of its look-back all lie on one straight line.
+#[test]
+fn a_dip_is_seen_again_a_window_later_even_by_a_rule_added_since() {
+    let mut values: Vec<u64> = (0..3000).map(|n| 1_000_000 + n * 10).collect();
+    values[700] = 0;
+    let rising = rule(Test::RiseAbove { window: 500 }, 50_000, 1, 1);
+    let wanted = [(1200, true, 1_012_000), (1201, false, 1_012_000)];
+    assert_eq!(flips(rising.clone(), 500, &numbered(&values)), wanted);
+
+    let ring: Vec<u64> = (0..).zip(values).flat_map(|(sample, value)| [sample, 0, value]).collect();
+    let (mut added, mut rows) =
+        (Evaluator::new(&set_of(1, 500, vec![rising]), false, Backend::best()), vec![]);
+    added.judge(&Block { ring: &ring, rows: 800..3000, held: 800 }, |flip| rows.push(flip.row));
+    assert_eq!(rows, [1200, 1201]);
+}
+
+#[test]
+fn the_screen_misses_no_rise_of_long_windows_on_totals_that_never_fall() {
+    let mut transitions = 0;
+    for seed in 0..150 {
+        let rng = &mut Rng::with_seed(seed);
+        let (counters, depth, loss) = (rng.usize(1..8), rng.u64(100..700), pick(rng, &[u32::MAX, 500, 10]));
+        let (mut row, mut rows, mut pace) = (vec![0; 2 + counters], Vec::new(), 10);
+        for _ in 0..5000 {
+            pace = if rng.u32(..300) == 0 { rng.u64(..20) } else { pace };
+            let periods = if rng.u32(..loss) == 0 { pick(rng, &[2, 2, 3, 90]) } else { 1 };
+            row[0] += periods;
+            for total in &mut row[2..] {
+                *total += periods * pace + if rng.u32(..2000) == 0 { rng.u64(..5000) } else { 0 };
+            }
+            rows.extend(&row);
+        }
+        let mut near = |column| {
+            let window = rng.u64(depth / 2..=depth);
+            let test = pick(rng, &[Test::RiseAbove { window }, Test::RiseBelow { window }]);
+            let conditions = vec![Condition { column, test, threshold: window * rng.u64(2..20) }];
+            Rule { conditions, ..rule(test, 0, 1, 1) }
+        };
+        let set = set_of(counters, depth, (0..counters).map(&mut near).collect());
+        let wanted = plain::judge(&set, &rows, row.len());
+        transitions += wanted.len();
+        for backend in [Backend::PORTABLE, Backend::best()] {
+            let got = plain::judge_in_blocks(&set, &rows, row.len(), backend, || rng.usize(1..300));
+            assert!(got == wanted, "seed {seed}, {}", backend.name());
+        }
+    }
+    assert!(transitions > 1000, "the cases hardly fire: {transitions}");
+}

@@ -1,6 +1,7 @@
 //! The exact judgement of one condition on a chunk, and the band inside which its verdict cannot change.
 
-use super::chunk::{Chunk, LookBack};
+use super::chunk::Chunk;
+use super::look_back::LookBack;
 use super::{Measure, bits};
 use crate::{Condition, HEADER_WORDS, Test};
 

@@ -5,7 +5,9 @@
 
 mod chunk;
 mod condition;
+mod falls;
 mod lanes;
+mod look_back;
 mod runs;
 mod screen;
 
@@ -204,7 +206,7 @@ impl Evaluator {
                 let (mut matched, mut missed, mut banded) = (chunk.all(), 0, true);
                 for judge in &mut self.judges[watch.judges.clone()] {
                     let band = judge.band;
-                    let verdicts = judge.verdicts(chunk, self.screen.look_back(judge.group));
+                    let verdicts = judge.verdicts(chunk, self.screen.look_back(judge.group, chunk));
                     matched &= verdicts.matched;
                     missed |= verdicts.known & !verdicts.matched;
                     banded &= judge.band.is_some();
@@ -216,7 +218,7 @@ impl Evaluator {
                     watch.runs.advance(&watch.rule, chunk, Verdicts { known: matched | missed, matched });
                 if flips == 0 && peak_may_move {
                     let first = &mut self.judges[watch.judges.start];
-                    first.narrow_peak_scan(chunk, self.screen.look_back(first.group));
+                    first.narrow_peak_scan(chunk, self.screen.look_back(first.group, chunk));
                 }
                 if flips != 0 || peak_may_move {
                     self.flips.push((index, flips));
@@ -247,7 +249,7 @@ impl Evaluator {
         for row in bits(self.flips.iter().fold(0, |rows, flips| rows | flips.1)) {
             for &(rule, _) in self.flips.iter().filter(|flips| flips.1 >> row & 1 == 1) {
                 let judge = &mut self.judges[self.watches[rule].judges.start];
-                let back = self.screen.look_back(judge.group);
+                let back = self.screen.look_back(judge.group, chunk);
                 judge.scan_for_peak(chunk, back, u64::MAX >> (63 - row));
                 let ended = judge.memory.peak.take();
                 let measure =
@@ -257,7 +259,7 @@ impl Evaluator {
         }
         for (rule, _) in self.flips.drain(..) {
             let judge = &mut self.judges[self.watches[rule].judges.start];
-            judge.scan_for_peak(chunk, self.screen.look_back(judge.group), u64::MAX);
+            judge.scan_for_peak(chunk, self.screen.look_back(judge.group, chunk), u64::MAX);
             judge.band = judge.band.and(judge.band());
             set_bit(&mut self.stale, judge.probe);
         }

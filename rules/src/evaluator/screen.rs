@@ -1,13 +1,17 @@
 //! Checks a whole chunk against bands, to find the few columns that need the exact code.
 //!
 //! A *probe* watches one word of a row, as a value or as a rise over one window, for all the conditions
-//! on it. So the screen's cost depends on the columns and windows in use, and not on the number of rules.
+//! on it. So the screen's cost depends on the columns in use, and not on the number of rules. It reads the
+//! history only for a word that has fallen, or whose rise is within a chunk's growth of its band's edge.
 
 use std::slice::ChunksExact;
 
-use super::chunk::{CHUNK_ROWS, Chunk, LookBack};
+use super::bits;
+use super::chunk::{CHUNK_ROWS, Chunk};
 use super::condition::Band;
+use super::falls::Falls;
 use super::lanes::{Backend, Job, Lanes};
+use super::look_back::LookBack;
 
 /// Probes on neighbouring words, which one vector checks.
 struct Strip {
@@ -15,7 +19,9 @@ struct Strip {
     /// A word is inside when `word - low`, wrapping, is at most `span`.
     low: [u64; 4],
     span: [u64; 4],
-    probes: [Option<usize>; 4],
+    /// A flag for each lane that has a probe.
+    probed: u32,
+    probes: [usize; 4],
 }
 
 /// The probes that share a window. Window 0 stands for plain values.
@@ -27,6 +33,7 @@ struct Group {
 pub(super) struct Screen {
     pub backend: Backend,
     groups: Vec<Group>,
+    falls: Falls,
     /// Each probe's group, strip and lane.
     places: Vec<(usize, usize, usize)>,
 }
@@ -42,25 +49,29 @@ impl Screen {
             for &(_, word) in sharing {
                 if strips.last().is_none_or(|strip| word >= strip.start + backend.words()) {
                     let start = word.min(width - backend.words());
-                    strips.push(Strip { start, low: [0; 4], span: [u64::MAX; 4], probes: [None; 4] });
+                    strips.push(Strip { start, low: [0; 4], span: [u64::MAX; 4], probed: 0, probes: [0; 4] });
                 }
                 let strip = strips.len() - 1;
                 let lane = word - strips[strip].start;
-                strips[strip].probes[lane] = Some(places.len());
+                strips[strip].probed |= 1 << lane;
+                strips[strip].probes[lane] = places.len();
                 places.push((groups.len(), strip, lane));
             }
             groups.push(Group { back: LookBack::new(sharing[0].0), strips });
         }
-        Self { backend, groups, places }
+        let rising = probes.iter().filter(|probe| probe.0 > 0).map(|probe| probe.1).collect();
+        Self { backend, groups, falls: Falls::new(rising, width, backend.words()), places }
     }
 
     pub fn group_of(&self, probe: usize) -> usize {
         self.places[probe].0
     }
 
-    /// A group's look-back for the chunk last checked.
-    pub fn look_back(&self, group: usize) -> &LookBack {
-        &self.groups[group].back
+    /// A group's look-back for `chunk`, which is the one last checked.
+    pub fn look_back(&mut self, group: usize, chunk: &Chunk) -> &LookBack {
+        let back = &mut self.groups[group].back;
+        back.aim_each_row(chunk);
+        back
     }
 
     pub fn set_band(&mut self, probe: usize, band: Band) {
@@ -80,12 +91,13 @@ impl Screen {
 
     /// Calls `stir` with each probe that some row may have taken out of its band.
     pub fn check(&mut self, chunk: &Chunk, stir: impl FnMut(usize)) {
-        self.backend.run(Check { groups: &mut self.groups, chunk, stir });
+        self.backend.run(Check { groups: &mut self.groups, falls: &mut self.falls, chunk, stir });
     }
 }
 
 struct Check<'a, F> {
     groups: &'a mut [Group],
+    falls: &'a mut Falls,
     chunk: &'a Chunk<'a>,
     stir: F,
 }
@@ -94,32 +106,25 @@ impl<F: FnMut(usize)> Job for Check<'_, F> {
     #[inline(always)]
     fn run<V: Lanes>(mut self) {
         let chunk = self.chunk;
-        let rows = chunk.words.chunks_exact(chunk.width);
-        // With an odd number of rows, both halves have the middle one.
-        let half = chunk.len.div_ceil(2) * chunk.width;
-        let halves = [&chunk.words[..half], &chunk.words[chunk.words.len() - half..]]
-            .map(|half| half.chunks_exact(chunk.width));
+        let halves = chunk.halves();
+        let mut stir = |strip: &Strip, flags: u32| {
+            bits((flags & strip.probed).into()).for_each(|lane| (self.stir)(strip.probes[lane]))
+        };
+        self.falls.watch::<V>(chunk);
         for Group { back, strips } in self.groups {
-            if back.window > 0 && !back.aim(chunk) {
-                continue;
-            }
-            let steady =
-                back.steady.map(|at| chunk.ring[at..at + chunk.words.len()].chunks_exact(chunk.width));
-            for strip in strips.iter() {
-                let mut flags = if back.window == 0 {
-                    check_values::<V>(strip, halves.clone())
-                } else if let Some(old) = &steady {
-                    check_rises::<V>(strip, rows.clone().zip(old.clone()))
-                } else {
-                    let old = |&at: &usize| &chunk.ring[at..at + chunk.width];
-                    check_rises::<V>(strip, rows.clone().zip(back.earlier.iter().map(old)))
-                        | check_rises::<V>(strip, rows.clone().zip(back.later.iter().map(old)))
-                };
-                while flags != 0 {
-                    if let Some(probe) = strip.probes[flags.trailing_zeros() as usize] {
-                        (self.stir)(probe);
+            if back.window == 0 {
+                for strip in strips.iter() {
+                    stir(strip, check_values::<V>(strip, halves.clone()));
+                }
+            } else if let Some([oldest, newest]) = back.aim(chunk) {
+                // The least and the most that a word which has not fallen can have risen.
+                let extremes = [(chunk.row(0), newest), (chunk.row(chunk.len - 1), oldest)];
+                for strip in strips.iter() {
+                    let doubts = check_rises::<V>(strip, extremes.into_iter())
+                        | self.falls.after::<V>(oldest[0], strip.start);
+                    if doubts & strip.probed != 0 {
+                        stir(strip, check_each_rise::<V>(strip, chunk, back));
                     }
-                    flags &= flags - 1;
                 }
             }
         }
@@ -135,13 +140,12 @@ fn bounds<V: Lanes>(strip: &Strip) -> (V, V) {
 #[inline(always)]
 fn check_values<V: Lanes>(strip: &Strip, [front, back]: [ChunksExact<u64>; 2]) -> u32 {
     let ((low, span), words) = (bounds::<V>(strip), strip.start..strip.start + V::WORDS);
-    let mut outside = V::load(&[0; 4]);
-    // Two halves at once: half the loop's overhead, and twice the loads in flight.
+    let check = |row: &[u64]| V::load(&row[words.clone()]).sub(low).above(span);
+    let mut outside = [V::load(&[0; 4]); 2];
     for (one, other) in front.zip(back) {
-        let (one, other) = (V::load(&one[words.clone()]), V::load(&other[words.clone()]));
-        outside = outside.or(one.sub(low).above(span).or(other.sub(low).above(span)));
+        outside = [outside[0].or(check(one)), outside[1].or(check(other))];
     }
-    outside.flags()
+    outside[0].or(outside[1]).flags()
 }
 
 #[inline(always)]
@@ -156,4 +160,17 @@ fn check_rises<'a, V: Lanes>(strip: &Strip, pairs: impl Iterator<Item = (&'a [u6
         outside = outside.or(now.sub(old).sub(low).above(span).or(now.xor(old)));
     }
     outside.flags()
+}
+
+#[inline(always)]
+fn check_each_rise<V: Lanes>(strip: &Strip, chunk: &Chunk, back: &mut LookBack) -> u32 {
+    let rows = chunk.words.chunks_exact(chunk.width);
+    if let Some(at) = back.steady {
+        let old = chunk.ring[at..at + chunk.words.len()].chunks_exact(chunk.width);
+        return check_rises::<V>(strip, rows.zip(old));
+    }
+    back.aim_each_row(chunk);
+    let old = |&at: &usize| &chunk.ring[at..at + chunk.width];
+    check_rises::<V>(strip, rows.clone().zip(back.earlier.iter().map(old)))
+        | check_rises::<V>(strip, rows.zip(back.later.iter().map(old)))
 }
