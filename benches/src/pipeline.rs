@@ -6,6 +6,7 @@ use std::sync::Arc;
 use criterion::{Criterion, Throughput};
 use traceback_engine::internals::{Message, queue};
 use traceback_engine::{Config, Engine, Next, Reply, Source, SourceError, SourceInfo};
+use traceback_eventlog::recording::Packer;
 use traceback_eventlog::{CounterInfo, Header, Sink, Stream, recording, text};
 
 use crate::workload::{self, BLOCK_ROWS, COUNTERS, WIDTH};
@@ -103,6 +104,10 @@ fn encoders(criterion: &mut Criterion, rows: &[u64]) {
         };
         group.bench_function(name, |bench| bench.iter(encode));
     }
+    // The sampler's share of the recording, on rows that are in its cache.
+    let (mut packer, block) = (Packer::new(WIDTH), &rows[..BLOCK_ROWS * WIDTH]);
+    group.throughput(Throughput::Elements(BLOCK_ROWS as u64));
+    group.bench_function("packing", |bench| bench.iter(|| packer.pack(black_box(block)).is_some()));
 }
 
 pub fn run(criterion: &mut Criterion) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use traceback_diag_sampler::{ClockKind, host_ns};
+use traceback_eventlog::recording::Packer;
 use traceback_eventlog::{Capture, Clock, MANUAL_RULE, Marker, Note};
 use traceback_rules::{Evaluator, Measure};
 
@@ -25,6 +26,7 @@ pub(crate) struct Rules {
 /// The stream that leaves the sampler.
 pub(crate) struct Stream {
     pub outlet: Outlet,
+    packer: Packer,
     pub clock: Clock,
     pub events: u64,
     record_all: bool,
@@ -36,7 +38,13 @@ pub(crate) struct Stream {
 impl Stream {
     fn send(&mut self, history: &History, until: u64) {
         let rows = history.rows(std::mem::replace(&mut self.unsent, until)..until);
-        rows.into_iter().filter(|rows| !rows.is_empty()).for_each(|rows| self.outlet.rows(rows));
+        let most = self.packer.most_words();
+        for rows in rows.into_iter().flat_map(|rows| rows.chunks(most)) {
+            match self.packer.pack(rows) {
+                Some(packed) => self.outlet.packed(packed),
+                None => self.outlet.rows(rows),
+            }
+        }
     }
 
     fn begin(&mut self, history: &History, ordinal: u64, note: &Note) {
@@ -93,9 +101,9 @@ pub(crate) struct Detector {
 }
 
 impl Detector {
-    pub fn new(rules: Rules, outlet: Outlet, record_all: bool) -> Self {
-        let stream =
-            Stream { outlet, clock: Clock::default(), events: 0, record_all, open_events: 0, unsent: 0 };
+    pub fn new(rules: Rules, outlet: Outlet, width: usize, record_all: bool) -> Self {
+        let (packer, clock) = (Packer::new(width), Clock::default());
+        let stream = Stream { outlet, packer, clock, events: 0, record_all, open_events: 0, unsent: 0 };
         Self { rules, stream, manual_until: None }
     }
 

@@ -236,7 +236,7 @@ fn assemble(
     let stage = Stage::new(shared.clone(), Kind::Recording, forward);
     let writer = Worker::guarded("tb-writer", &shared, move || stage.run(&recording_given, from_sampler))?;
     to_writer.set_consumer(writer.unparker());
-    let detector = Detector::new(rules, outlet(to_writer, &give_up[1]), settings.record_all);
+    let detector = Detector::new(rules, outlet(to_writer, &give_up[1]), width, settings.record_all);
     let sampler = Sampler::prepare(shared.clone(), source.info().backlog, history, detector, settings.poll);
     let hub = shared.hub.clone();
     let sampler = Worker::guarded("tb-sampler", &shared, move || {

@@ -31,7 +31,7 @@ fn consume(mut queue: Consumer) -> (Vec<u64>, u64) {
                 samples.push(row[0]);
             }),
             Message::Note(Note::Gap(gap)) => in_gaps += gap.rows,
-            Message::Note(_) => {}
+            Message::Note(_) | Message::Packed(_) => {}
         }) {}
         if closed {
             return (samples, in_gaps);

@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
+use traceback_eventlog::recording::Packed;
 use traceback_eventlog::{Backlog, Cause, Note, Sink};
 
 use crate::queue::Producer;
 
 /// The consumer is woken at the latest when this much waits, while it is still in the cache.
-const WAKE_WORDS: usize = 384 << 10;
+const WAKE_WORDS: usize = 64 << 10;
 const PAUSE: Duration = Duration::from_micros(500);
-const CATCH_UP_PAUSES: usize = 6;
 
 struct Link {
     producer: Producer,
@@ -21,17 +21,6 @@ struct Link {
 }
 
 impl Link {
-    /// A producer that may wait gives the consumer a moment to catch up. Running ahead would gain
-    /// nothing, and would drag the whole ring through the cache.
-    fn hand_over(&mut self) {
-        self.producer.wake();
-        for _ in 0..CATCH_UP_PAUSES {
-            if self.waits && !self.producer.is_empty() {
-                std::thread::sleep(PAUSE);
-            }
-        }
-    }
-
     /// After a refusal: pauses and returns true if the offer should be made again.
     fn pause(&mut self) -> bool {
         self.producer.wake();
@@ -40,6 +29,16 @@ impl Link {
             std::thread::sleep(PAUSE);
         }
         waits
+    }
+
+    /// Makes an offer that is taken whole or not at all.
+    fn insist(&mut self, offer: impl Fn(&mut Producer) -> bool) -> bool {
+        loop {
+            let taken = offer(&mut self.producer);
+            if taken || !self.pause() {
+                return taken;
+            }
+        }
     }
 }
 
@@ -52,13 +51,12 @@ impl Sink for Link {
         taken
     }
 
+    fn packed(&mut self, packed: Packed) -> bool {
+        self.insist(|producer| producer.packed(packed))
+    }
+
     fn note(&mut self, note: &Note) -> bool {
-        loop {
-            let taken = self.producer.note(note);
-            if taken || !self.pause() {
-                return taken;
-            }
-        }
+        self.insist(|producer| producer.note(note))
     }
 }
 
@@ -80,8 +78,17 @@ impl Outlet {
 
     pub fn rows(&mut self, rows: &[u64]) {
         self.backlog.rows(&mut self.link, rows);
+        self.wake_if_much_waits();
+    }
+
+    pub fn packed(&mut self, packed: Packed) {
+        self.backlog.packed(&mut self.link, packed);
+        self.wake_if_much_waits();
+    }
+
+    fn wake_if_much_waits(&mut self) {
         if self.link.producer.unannounced() >= WAKE_WORDS {
-            self.link.hand_over();
+            self.link.producer.wake();
         }
     }
 

@@ -17,15 +17,17 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crossbeam::utils::CachePadded;
+use traceback_eventlog::recording::Packed;
 use traceback_eventlog::{Note, Sink};
 
 use crate::memory::SharedWords;
 use crate::sync::{AtomicBool, AtomicUsize};
 
 const ROWS: u64 = 0;
-const NOTE: u64 = 1;
+const PACKED: u64 = 1;
+const NOTE: u64 = 2;
 /// Its payload is the unused end of the ring.
-const SKIP: u64 = 2;
+const SKIP: u64 = 3;
 /// Bounds how long the consumer holds words that the producer could reuse.
 const MAX_MESSAGE_WORDS: usize = 8192;
 const NOTE_WORDS: usize = Note::MAX_BYTES.div_ceil(8);
@@ -83,10 +85,6 @@ impl Producer {
         }
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.ring.tail.load(Relaxed) == self.head
-    }
-
     pub(crate) fn is_abandoned(&self) -> bool {
         self.ring.abandoned.load(Acquire)
     }
@@ -105,7 +103,7 @@ impl Producer {
             unsafe { ring.words.put(at, &[SKIP | (to_end as u64 - 1) << 8]) };
             (self.head, free, at) = (self.head + to_end, free - to_end, 0);
         }
-        let room = free.min(ring.capacity - at).saturating_sub(1).min(MAX_MESSAGE_WORDS);
+        let room = free.min(ring.capacity - at).saturating_sub(1).min(MAX_MESSAGE_WORDS.max(unit));
         let length = payload.len().min(room) / unit * unit;
         if length > 0 {
             // SAFETY: rule 3; the tag and `length` words are free, and lie before the ring's end.
@@ -132,6 +130,10 @@ impl Sink for Producer {
         taken
     }
 
+    fn packed(&mut self, packed: Packed) -> bool {
+        self.send(PACKED, packed.words(), packed.words().len()) > 0
+    }
+
     fn note(&mut self, note: &Note) -> bool {
         let (bytes, mut padded) = (note.encode(), [[0; 8]; NOTE_WORDS]);
         padded.as_flattened_mut()[..bytes.len()].copy_from_slice(&bytes);
@@ -151,6 +153,8 @@ impl Drop for Producer {
 pub enum Message<'a> {
     /// Whole rows.
     Rows(&'a [u64]),
+    /// Rows that the sampler has packed.
+    Packed(Packed<'a>),
     /// A note.
     Note(&'a Note),
 }
@@ -181,6 +185,7 @@ impl Consumer {
         let payload = || unsafe { ring.words.get(at + 1..at + 1 + length) };
         match tag & 0xff {
             ROWS => take(Message::Rows(payload())),
+            PACKED => Packed::from_words(payload()).map(Message::Packed).map_or((), take),
             NOTE => {
                 let mut padded = [[0; 8]; NOTE_WORDS];
                 padded.iter_mut().zip(payload()).for_each(|(bytes, word)| *bytes = word.to_ne_bytes());
@@ -229,6 +234,7 @@ mod tests {
             closed = consumer.is_closed();
             while consumer.receive(|message| match message {
                 Message::Note(note) => assert_eq!(*note, Note::CaptureEnd(next)),
+                Message::Packed(_) => panic!("none was sent"),
                 Message::Rows(rows) => rows.chunks(3).for_each(|row| {
                     assert_eq!(row, [next, !next, next * 3]);
                     next += 1;

@@ -219,9 +219,7 @@ impl Sampler {
     fn announce(&mut self, now: Instant) {
         let (stream, progress) = (&mut self.detector.stream, &self.shared.progress);
         stream.outlet.announce();
-        self.shared
-            .recording
-            .set_queued(stream.outlet.backlog.dropped_rows(), stream.outlet.backlog.missed_flips());
+        self.shared.recording.set_queued(&stream.outlet.backlog);
         progress.awake_at.store((now - self.shared.started).as_nanos() as u64, Relaxed);
         progress.events.store(stream.events, Relaxed);
         let judged = self.history.unjudged().start;

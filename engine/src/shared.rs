@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam::queue::SegQueue;
 use traceback_eventlog::disk::Budget;
-use traceback_eventlog::{Header, Loss};
+use traceback_eventlog::{Backlog, Header, Loss};
 use traceback_rules::RuleSet;
 
 use crate::capture::Rules;
@@ -46,12 +46,31 @@ pub(crate) struct Losses {
     /// And at its store.
     stored: [AtomicU64; 2],
     failing: AtomicBool,
+    /// Rows that entered the queue, and those of them that the stage is done with.
+    sent: AtomicU64,
+    flushed: AtomicU64,
+    /// The difference, once the engine has stopped: what a stuck or dead stage has left.
+    stranded: AtomicU64,
 }
 
 impl Losses {
-    pub fn set_queued(&self, rows: u64, markers: u64) {
-        self.queued[0].store(rows, Relaxed);
-        self.queued[1].store(markers, Relaxed);
+    pub fn set_queued(&self, backlog: &Backlog) {
+        self.queued[0].store(backlog.dropped_rows(), Relaxed);
+        self.queued[1].store(backlog.missed_flips(), Relaxed);
+        self.sent.store(backlog.passed_rows(), Relaxed);
+    }
+
+    pub fn set_flushed(&self, rows: u64) {
+        self.flushed.store(rows, Relaxed);
+    }
+
+    pub fn count_stranded(&self) {
+        self.stranded.store(self.sent.load(Relaxed).saturating_sub(self.flushed.load(Relaxed)), Relaxed);
+    }
+
+    /// Rows and markers that never got past the queue.
+    fn upstream(&self) -> [u64; 2] {
+        [self.queued[0].load(Relaxed) + self.stranded.load(Relaxed), self.queued[1].load(Relaxed)]
     }
 
     pub fn set_stored(&self, loss: Loss) {
@@ -135,8 +154,8 @@ impl Shared {
         let Self { progress, recording, text, timings, .. } = self;
         let (header, load) = (self.header(), |count: &AtomicU64| count.load(Relaxed));
         let [(recording_rows, text_rows), (recording_markers, text_markers)] = [0, 1].map(|kind| {
-            let upstream = load(&recording.queued[kind]);
-            let own = load(&text.queued[kind]) + load(&text.stored[kind]);
+            let upstream = recording.upstream()[kind];
+            let own = text.upstream()[kind] + load(&text.stored[kind]);
             (upstream + load(&recording.stored[kind]), if self.has_text_log { upstream + own } else { 0 })
         });
         let in_force = lock(&self.in_force);

@@ -29,6 +29,7 @@ pub(crate) struct Stage {
     forward: Option<Outlet>,
     header: Arc<Header>,
     header_changes: u64,
+    rows_taken: u64,
     /// Kept by the stage with the primary output, with the detection times of unwritten markers.
     detection: Option<(Timing, Vec<u64>)>,
 }
@@ -38,7 +39,16 @@ impl Stage {
     pub fn new(shared: Arc<Shared>, kind: Kind, forward: Option<Outlet>) -> Self {
         let is_primary = (kind == Kind::Recording) == shared.has_recording;
         let detection = is_primary.then(|| (Timing::new(&shared.timings.detection), Vec::new()));
-        Self { header: shared.header(), header_changes: 0, shared, kind, output: None, forward, detection }
+        Self {
+            header: shared.header(),
+            header_changes: 0,
+            rows_taken: 0,
+            shared,
+            kind,
+            output: None,
+            forward,
+            detection,
+        }
     }
 
     pub fn run(mut self, output: &Receiver<Option<Output>>, mut queue: Consumer) {
@@ -79,8 +89,14 @@ impl Stage {
     fn take(&mut self, message: &Message) {
         match *message {
             Message::Rows(rows) => {
+                self.rows_taken += (rows.len() / self.header.width()) as u64;
                 self.output.iter_mut().for_each(|output| output.rows(rows));
                 self.forward.iter_mut().for_each(|forward| forward.rows(rows));
+            }
+            Message::Packed(packed) => {
+                self.rows_taken += packed.rows as u64;
+                self.output.iter_mut().for_each(|output| output.packed(packed));
+                self.forward.iter_mut().for_each(|forward| forward.packed(packed));
             }
             Message::Note(note) => {
                 self.refresh_header();
@@ -114,7 +130,7 @@ impl Stage {
         let mut settled = true;
         if let Some(forward) = &mut self.forward {
             settled = forward.announce();
-            self.shared.text.set_queued(forward.backlog.dropped_rows(), forward.backlog.missed_flips());
+            self.shared.text.set_queued(&forward.backlog);
         }
         if let Some(output) = &mut self.output {
             output.flush();
@@ -122,6 +138,7 @@ impl Stage {
             self.losses().set_stored(loss);
             settled &= !loss.failing;
         }
+        self.losses().set_flushed(self.rows_taken);
         if let Some((timing, unwritten)) = self.detection.as_mut().filter(|detection| !detection.1.is_empty())
         {
             let now = host_ns();

@@ -76,10 +76,15 @@ fn simulate(seed: u64) -> Vec<Cause> {
     let rng = &mut Rng::with_seed(seed);
     let (depth, pace) = ([1, 50, 700][rng.usize(..3)], [3, 400, 9000][rng.usize(..3)]);
     let (mut rows, mut sample, mut level) = (Vec::new(), 0, 0);
+    // Rows that pack well do not fill the queue.
+    let noise = [3, u64::MAX >> 9, u64::MAX >> 1][rng.usize(..3)];
     for _ in 0..80_000 {
         level ^= u64::from(rng.u32(..pace * (1 + 2 * level as u32)) == 0);
         rows.extend([sample, sample * 1000, level]);
-        rows.extend((1..COUNTERS as u64).map(|column| sample * column + rng.u64(..4)));
+        rows.extend(
+            (1..COUNTERS as u64)
+                .map(|column| sample * column + rng.u64(..=if column > 1 { noise } else { 3 })),
+        );
         sample += if rng.u16(..500) == 0 { rng.u64(2..50) } else { 1 };
     }
     let counters: Vec<_> = (0..COUNTERS).map(|n| format!(r#"{{"data_id": "app:c{n}"}}"#)).collect();

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use crate::recording::Packed;
 use crate::{Cause, Gap, MANUAL_RULE, Marker, Note};
 
 /// Notes that wait in order. Past this many, each rule keeps only its state and a count.
@@ -11,6 +12,10 @@ const RESERVED_NOTES: usize = 1024;
 pub trait Sink {
     /// Takes some of these whole rows, from the front, and returns how many words that was.
     fn rows(&mut self, rows: &[u64]) -> usize;
+    /// Takes all of these rows, or returns false: it has no room, or no use for this form.
+    fn packed(&mut self, _: Packed) -> bool {
+        false
+    }
     /// Returns false if there is no room.
     fn note(&mut self, note: &Note) -> bool;
 }
@@ -48,6 +53,7 @@ pub struct Backlog {
     capture: Folded<Note>,
     manual: Folded<Note>,
     rules: Vec<Folded<Marker>>,
+    passed_rows: u64,
     dropped_rows: u64,
     missed_flips: u64,
 }
@@ -65,6 +71,7 @@ impl Backlog {
             capture: Folded::NOTHING,
             manual: Folded::NOTHING,
             rules: Vec::new(),
+            passed_rows: 0,
             dropped_rows: 0,
             missed_flips: 0,
         };
@@ -77,6 +84,11 @@ impl Backlog {
         self.rules.resize(rules.max(self.rules.len()), Folded::NOTHING);
         let most = RESERVED_NOTES + 3 * (self.rules.len() + 3);
         self.waiting.reserve(most.saturating_sub(self.waiting.len()));
+    }
+
+    /// Rows that the sink has taken.
+    pub fn passed_rows(&self) -> u64 {
+        self.passed_rows
     }
 
     /// Rows that have been refused.
@@ -93,16 +105,24 @@ impl Backlog {
     #[inline]
     pub fn rows(&mut self, sink: &mut (impl Sink + ?Sized), rows: &[u64]) {
         let taken = if self.drain(sink) { sink.rows(rows) } else { 0 };
+        self.passed_rows += (taken / self.width) as u64;
         if let Some(last) = rows.len().checked_sub(self.width).filter(|&last| last >= taken) {
-            let count = ((rows.len() - taken) / self.width) as u64;
-            self.dropped_rows += count;
-            self.hold(Note::Gap(Gap {
-                first_sample: rows[taken],
-                last_sample: rows[last],
-                rows: count,
-                cause: self.cause,
-            }));
+            self.drop_rows(rows[taken], rows[last], (rows.len() - taken) / self.width);
         }
+    }
+
+    /// Offers packed rows.
+    pub fn packed(&mut self, sink: &mut impl Sink, packed: Packed) {
+        if self.drain(sink) && sink.packed(packed) {
+            self.passed_rows += packed.rows as u64;
+        } else {
+            self.drop_rows(packed.first[0], packed.last[0], packed.rows);
+        }
+    }
+
+    fn drop_rows(&mut self, first_sample: u64, last_sample: u64, rows: usize) {
+        self.dropped_rows += rows as u64;
+        self.hold(Note::Gap(Gap { first_sample, last_sample, rows: rows as u64, cause: self.cause }));
     }
 
     /// Offers a note.

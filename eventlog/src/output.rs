@@ -4,6 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::recording::Packed;
 use crate::{Backlog, Cause, Header, Note, OpenEvents, Sink};
 
 const RETRY_EVERY: Duration = Duration::from_millis(100);
@@ -140,17 +141,29 @@ pub struct Loss {
 pub struct Output {
     backlog: Backlog,
     format: Box<dyn Format>,
+    unpacked: Vec<u64>,
 }
 
 impl Output {
     pub(crate) fn new(mut format: Box<dyn Format>) -> Self {
         let header = &format.spool().header;
-        Self { backlog: Backlog::new(header.width(), header.rules.len(), Cause::Storage), format }
+        let backlog = Backlog::new(header.width(), header.rules.len(), Cause::Storage);
+        Self { backlog, format, unpacked: Vec::new() }
     }
 
     /// Adds whole rows.
     pub fn rows(&mut self, rows: &[u64]) {
         self.backlog.rows(&mut *self.format, rows);
+    }
+
+    /// Adds rows from a [`Packer`](crate::recording::Packer) of this width.
+    pub fn packed(&mut self, packed: Packed) {
+        let format = &mut *self.format;
+        if !(self.backlog.drain(format) && format.packed(packed))
+            && packed.unpack(&mut self.unpacked).is_some()
+        {
+            self.backlog.rows(format, &self.unpacked);
+        }
     }
 
     /// Adds a note after the latest row.

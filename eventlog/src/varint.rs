@@ -1,12 +1,23 @@
 //! LEB128 numbers, and a cursor that never reads past its bytes.
 
+pub(crate) const MAX_BYTES: usize = 10;
+
+/// Returns its length.
 #[inline]
-pub(crate) fn put(out: &mut impl Extend<u8>, mut number: u64) {
+pub(crate) fn write(out: &mut [u8], mut number: u64) -> usize {
+    let mut last = 0;
     while number >= 0x80 {
-        out.extend([number as u8 | 0x80]);
-        number >>= 7;
+        out[last] = number as u8 | 0x80;
+        (number, last) = (number >> 7, last + 1);
     }
-    out.extend([number as u8]);
+    out[last] = number as u8;
+    last + 1
+}
+
+pub(crate) fn put(out: &mut impl Extend<u8>, number: u64) {
+    let mut bytes = [0; MAX_BYTES];
+    let length = write(&mut bytes, number);
+    out.extend(bytes[..length].iter().copied());
 }
 
 /// Keeps numbers near zero short, whatever their sign.

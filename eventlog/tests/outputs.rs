@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
 use traceback_eventlog::disk::{Budget, Kind, LogFile, Place};
-use traceback_eventlog::recording::{self, Reader};
+use traceback_eventlog::recording::{self, Packer, Reader};
 use traceback_eventlog::*;
 
 #[derive(Clone, Default)]
@@ -68,7 +68,18 @@ fn marker(rule: u32, sample: u64) -> Marker {
     Marker { rule, sample, ..Default::default() }
 }
 
-/// Columns of every bit width, notes of every kind, and flushes at random.
+/// As the sampler sends them.
+fn send_packed(output: &mut Output, width: usize, rows: &[u64]) {
+    let mut packer = Packer::new(width);
+    for rows in rows.chunks(packer.most_words()) {
+        match packer.pack(rows) {
+            Some(packed) => output.packed(packed),
+            None => output.rows(rows),
+        }
+    }
+}
+
+/// Columns of every bit width, packed or not, notes of every kind, and flushes at random.
 fn random_stream(rng: &mut Rng, counters: usize, rows: usize, output: &mut Output) -> Vec<Entry> {
     let spreads: Vec<u64> =
         (0..=counters).map(|_| u64::MAX.checked_shr(rng.u32(..=70)).unwrap_or(0)).collect();
@@ -85,7 +96,11 @@ fn random_stream(rng: &mut Rng, counters: usize, rows: usize, output: &mut Outpu
             batch.extend(&row);
             entries.push(Entry::Row(row.clone()));
         }
-        output.rows(&batch);
+        if rng.bool() {
+            output.rows(&batch)
+        } else {
+            send_packed(output, row.len(), &batch)
+        }
         let extreme = Marker {
             ns: u64::MAX,
             wall_ns: 1,
@@ -131,6 +146,57 @@ fn any_stream_reads_back_the_same() {
         });
         assert!(read(&bytes) == (entries, vec![]), "seed {seed}");
     }
+}
+
+#[test]
+fn packed_rows_of_every_bit_width_and_length_give_the_same_outputs() {
+    let rng = &mut Rng::with_seed(1);
+    let (header, width) = (header(65, 1), 67);
+    for count in (32..=48).chain([161, 162, 1000]) {
+        let (mut row, mut rows) = (vec![0u64; width], Vec::new());
+        for _ in 0..count {
+            row[0] += 1;
+            for (bits, word) in (0..).zip(&mut row[2..]) {
+                *word = word.wrapping_add(rng.u64(..).unbounded_shr(64 - bits)).wrapping_sub(5);
+            }
+            rows.extend(&row);
+        }
+        assert!(Packer::new(width).pack(&rows[..32 * width]).is_some());
+        let recorded = written(recording::output, header.clone(), |out| send_packed(out, width, &rows));
+        assert!(read(&recorded).0.into_iter().eq(rows.chunks(width).map(|row| Entry::Row(row.to_vec()))));
+        let text = |send: fn(&mut Output, usize, &[u64])| {
+            written(text::output, header.clone(), |out| {
+                out.keep_all_rows();
+                send(out, width, &rows);
+            })
+        };
+        assert!(text(send_packed) == text(|out, _, rows| out.rows(rows)), "{count} rows");
+    }
+}
+
+#[test]
+fn packing_never_takes_more_of_a_queue_than_the_rows_would() {
+    let (rng, mut packer) = (&mut Rng::with_seed(1), Packer::new(5));
+    let noise: Vec<u64> = (0..packer.most_words()).map(|_| rng.u64(..)).collect();
+    assert!(packer.pack(&noise).is_none());
+    let steady: Vec<u64> = (0..packer.most_words() as u64).collect();
+    assert!(packer.pack(&steady).unwrap().words().len() * 50 < steady.len());
+}
+
+#[test]
+fn packed_rows_keep_to_a_small_disk_budget() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, limit) = (folder.path().join("events.tbr"), Budget::least(1000, 23));
+    let budget = Arc::new(Budget::new(limit, 1000, None, Some(&path), quiet()));
+    let file = LogFile::begin(Place::claim(&path).unwrap(), Kind::Recording, budget, quiet()).unwrap();
+    let mut output = recording::output(Box::new(file), header(21, 4), quiet());
+    // The most that is packed at once is larger than the whole budget.
+    let rng = &mut Rng::with_seed(1);
+    let rows: Vec<u64> =
+        (0..5000 * 23).map(|word| if word % 23 == 0 { word } else { rng.u64(..1 << 50) }).collect();
+    send_packed(&mut output, 23, &rows);
+    assert_eq!(output.finish().0, Loss::default());
+    assert_eq!(read(&std::fs::read(&path).unwrap()).0.pop(), Some(Entry::Row(rows[4999 * 23..].to_vec())));
 }
 
 fn small_recording() -> (Vec<u8>, Vec<Entry>) {
@@ -300,6 +366,18 @@ impl Sink for Gate {
         self.taken.extend(fits.then_some(*note));
         fits
     }
+}
+
+#[test]
+fn refused_packed_rows_are_a_gap() {
+    let (mut backlog, mut gate) = (Backlog::new(3, 0, Cause::Queue), Gate { room: 9, taken: vec![] });
+    let rows: Vec<u64> = (5..105).flat_map(|n| [n * 2, 0, 0]).collect();
+    backlog.packed(&mut gate, Packer::new(3).pack(&rows).unwrap());
+    assert!(backlog.drain(&mut gate));
+    assert_eq!(
+        gate.taken,
+        [Note::Gap(Gap { first_sample: 10, last_sample: 208, rows: 100, cause: Cause::Queue })]
+    );
 }
 
 #[test]

@@ -4,7 +4,7 @@
 use std::io::{self, Write};
 use std::sync::{Arc, mpsc};
 
-use traceback_eventlog::recording::{self, Reader};
+use traceback_eventlog::recording::{self, Packer, Reader};
 use traceback_eventlog::{CounterInfo, Header, Item, Marker, Note, Stream};
 
 struct Sent(mpsc::Sender<Vec<u8>>);
@@ -25,6 +25,7 @@ libfuzzer_sys::fuzz_target!(|input: (u8, Vec<(u8, u8, u64)>)| {
     let (width, (sender, sent)) = (header.width(), mpsc::channel());
     let mut output = recording::output(Box::new(Stream::new(Sent(sender))), header, Arc::new(|_| {}));
     let (mut row, mut rows, mut notes) = (vec![0u64; width], Vec::new(), Vec::new());
+    let mut packer = Packer::new(width);
     for (action, count, word) in input.1.into_iter().take(40) {
         let start = rows.len();
         for n in 0..u64::from(count) {
@@ -33,7 +34,10 @@ libfuzzer_sys::fuzz_target!(|input: (u8, Vec<(u8, u8, u64)>)| {
             *cell = cell.wrapping_add(word.wrapping_mul(n) >> (action / 4));
             rows.extend(&row);
         }
-        output.rows(&rows[start..]);
+        match packer.pack(&rows[start..]).filter(|_| word % 2 == 0) {
+            Some(packed) => output.packed(packed),
+            None => output.rows(&rows[start..]),
+        }
         match action % 8 {
             0 => output.flush(),
             1 => {

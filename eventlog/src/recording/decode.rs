@@ -1,5 +1,6 @@
 //! Unpacks a block of rows.
 
+use super::cells::{self, Column};
 use super::{HAS_LEAST, MAX_BLOCK_WORDS, MAX_PACKED_BITS};
 use crate::varint::Cursor;
 
@@ -21,54 +22,29 @@ impl<'a> Block<'a> {
     }
 
     pub fn decode(mut self, out: &mut Vec<u64>) -> Option<()> {
-        let width = self.width;
-        out.clear();
-        for _ in 0..width {
-            out.push(self.body.number()?);
+        out.resize(self.rows * self.width, 0);
+        for word in &mut out[..self.width] {
+            *word = self.body.number()?;
         }
-        while out.len() < self.rows * width {
-            let (count, start) = (usize::from(self.body.byte()?), out.len());
-            if count == 0 || start + count * width > self.rows * width {
-                return None;
-            }
-            out.resize(start + count * width, 0);
-            for column in 0..width {
-                self.unpack(
-                    count,
-                    out[start - width + column],
-                    out[start + column..].iter_mut().step_by(width),
-                )?;
-            }
-        }
-        let samples = out.iter().step_by(width);
+        groups(self.body, self.width, out)?;
+        let samples = out.iter().step_by(self.width);
         (out[0] == self.first_sample && samples.is_sorted_by(|a, b| a < b)).then_some(())
     }
+}
 
-    fn unpack<'o>(
-        &mut self,
-        count: usize,
-        mut word: u64,
-        cells: impl Iterator<Item = &'o mut u64>,
-    ) -> Option<()> {
-        let tag = self.body.byte()?;
-        let least = if tag & HAS_LEAST == 0 { 0 } else { self.body.signed()? };
-        let bits = usize::from(tag & !HAS_LEAST);
-        if bits > MAX_PACKED_BITS && bits != 64 {
-            return None;
+/// Fills in all of `rows` after the first.
+pub(super) fn groups(mut body: Cursor, width: usize, mut rows: &mut [u64]) -> Option<()> {
+    while rows.len() > width {
+        let count = usize::from(body.byte().filter(|&count| count > 0)?);
+        let (before, group) = rows.get_mut(..(1 + count) * width)?.split_at_mut(width);
+        for (index, &word) in before.iter().enumerate() {
+            let tag = body.byte()?;
+            let least = if tag & HAS_LEAST == 0 { 0 } else { body.signed()? };
+            let (bits, bytes) = (usize::from(tag & !HAS_LEAST), body.0);
+            body.bytes((count * bits).div_ceil(8)).filter(|_| bits <= MAX_PACKED_BITS || bits == 64)?;
+            cells::unpack(bytes, bits, least, word, Column { rows: group.chunks_exact_mut(width), index });
         }
-        // Reading on into the next column's bytes is harmless, and keeps nearly every load whole.
-        let packed = self.body.0;
-        self.body.bytes((count * bits).div_ceil(8))?;
-        let mask = u64::MAX.checked_shr(64 - bits as u32).unwrap_or(0);
-        for (index, cell) in cells.enumerate() {
-            let bytes = &packed[index * bits / 8..];
-            let loaded = match bytes.first_chunk() {
-                Some(whole) => u64::from_le_bytes(*whole),
-                None => bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
-            };
-            word = word.wrapping_add_signed(least).wrapping_add(loaded >> (index * bits % 8) & mask);
-            *cell = word;
-        }
-        Some(())
+        rows = &mut rows[count * width..];
     }
+    Some(())
 }

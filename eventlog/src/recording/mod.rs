@@ -1,11 +1,15 @@
 //! The recording: typed, checksummed records, as `docs/recording-format.md` specifies.
 
+mod cells;
 mod decode;
 mod encode;
+mod group;
+mod packed;
 mod reader;
 mod record;
 mod writer;
 
+pub use packed::{Packed, Packer};
 pub use reader::{ReadAt, Reader};
 pub use record::is_recording;
 pub(crate) use record::{closing_record, has_evidence};

@@ -55,22 +55,23 @@ impl Frame {
     }
 }
 
-/// Appends a record whose payload is these pieces together.
-pub(super) fn put(out: &mut Vec<u8>, kind: u8, pieces: &[&[u8]]) {
-    let (start, mut checksum) = (out.len(), crc32fast::Hasher::new());
+/// The frame of a record whose payload is these pieces together.
+pub(super) fn frame(kind: u8, pieces: &[&[u8]]) -> [u8; FRAME_BYTES] {
+    let mut checksum = crc32fast::Hasher::new();
     pieces.iter().for_each(|piece| checksum.update(piece));
     let length: usize = pieces.iter().map(|piece| piece.len()).sum();
-    out.extend(SYNC);
-    out.extend((u32::from(kind) | (length as u32) << 8).to_le_bytes());
-    out.extend(checksum.finalize().to_le_bytes());
-    out.extend(crc32fast::hash(&out[start..]).to_le_bytes());
-    pieces.iter().for_each(|piece| out.extend_from_slice(piece));
+    let front =
+        [SYNC, (u32::from(kind) | (length as u32) << 8).to_le_bytes(), checksum.finalize().to_le_bytes()];
+    bytemuck::cast([front[0], front[1], front[2], crc32fast::hash(front.as_flattened()).to_le_bytes()])
 }
 
-pub(crate) fn closing_record() -> Vec<u8> {
-    let mut bytes = Vec::new();
-    put(&mut bytes, CLOSE, &[]);
-    bytes
+pub(super) fn put(out: &mut Vec<u8>, kind: u8, payload: &[u8]) {
+    out.extend(frame(kind, &[payload]));
+    out.extend_from_slice(payload);
+}
+
+pub(crate) fn closing_record() -> [u8; FRAME_BYTES] {
+    frame(CLOSE, &[])
 }
 
 /// `None` if the file is no recording; otherwise whether it may hold more than headers.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::encode::BlockEncoder;
-use super::record;
+use super::{Packed, record};
 use crate::output::{Format, Spool};
 use crate::{Header, Note, OpenEvents, Output, Sink, Store, Warn, varint};
 
@@ -26,7 +26,7 @@ fn preamble(header: &Header, open: &OpenEvents) -> Vec<u8> {
     let mut notes = Vec::new();
     open.notes().for_each(|note| put_note(&mut notes, 0, &note));
     if !notes.is_empty() {
-        record::put(&mut bytes, record::OPEN, &[&notes]);
+        record::put(&mut bytes, record::OPEN, &notes);
     }
     bytes
 }
@@ -35,7 +35,7 @@ fn put_header(out: &mut Vec<u8>, header: &Header) {
     if let Ok(json) = serde_json::to_vec(header)
         && json.len() <= record::MAX_PAYLOAD_BYTES
     {
-        record::put(out, record::HEADER, &[&json]);
+        record::put(out, record::HEADER, &json);
     }
 }
 
@@ -56,7 +56,11 @@ struct Writer {
 
 impl Writer {
     fn send_if_full(&mut self) {
-        if self.block.is_full(self.block_bytes.saturating_sub(self.notes.len())) {
+        self.make_room_for(0, 0);
+    }
+
+    fn make_room_for(&mut self, bytes: usize, rows: usize) {
+        if self.block.is_full(self.block_bytes.saturating_sub(self.notes.len() + bytes), rows) {
             self.seal(false);
             self.spool.send();
         }
@@ -71,6 +75,20 @@ impl Sink for Writer {
             self.send_if_full();
         }
         taken
+    }
+
+    fn packed(&mut self, packed: Packed) -> bool {
+        // A block is small under a small `--max-disk`.
+        if packed.groups.len() > self.block_bytes || !self.spool.has_room() {
+            return false;
+        }
+        self.make_room_for(packed.groups.len(), packed.rows);
+        let has_room = !self.spool.is_stuck();
+        if has_room {
+            self.block.push_packed(packed);
+            self.send_if_full();
+        }
+        has_room
     }
 
     fn note(&mut self, note: &Note) -> bool {
@@ -95,7 +113,7 @@ impl Format for Writer {
             put_header(header, &self.spool.header);
         }
         if !self.notes.is_empty() {
-            record::put(notes, record::NOTES, &[&self.notes]);
+            record::put(notes, record::NOTES, &self.notes);
             self.notes.clear();
         }
         self.spool.rows += self.block.rows() as u64;

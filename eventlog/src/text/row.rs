@@ -64,37 +64,51 @@ impl Leading {
 
 pub(super) struct RowPrinter {
     timestamps: Timestamps,
+    width: usize,
     time: Leading,
     columns: Vec<Leading>,
-    line: Vec<u8>,
+    text: Vec<u8>,
 }
 
 impl RowPrinter {
-    pub fn new(header: &Header) -> Self {
-        let (columns, line) =
-            (vec![Leading::default(); header.counters.len()], vec![0; header.width() * CELL_BYTES]);
-        Self { timestamps: header.timestamps, time: Leading::default(), columns, line }
+    /// It prints as many rows at once as surely fit in `bytes`, and at least one.
+    pub fn new(header: &Header, bytes: usize) -> Self {
+        let (width, columns) = (header.width(), vec![Leading::default(); header.counters.len()]);
+        let text = vec![0; bytes.max(width * CELL_BYTES)];
+        Self { timestamps: header.timestamps, width, time: Leading::default(), columns, text }
     }
 
-    /// A missing value is an empty cell.
-    #[inline]
-    pub fn line(&mut self, row: &[u64]) -> &[u8] {
+    /// Prints rows from the front, as far as their samples follow each other. Returns their number and lines.
+    pub fn lines(&mut self, rows: &[u64]) -> (usize, &[u8]) {
+        let (mut count, mut length) = (0, 0);
+        for row in rows.chunks_exact(self.width).take(self.text.len() / (self.width * CELL_BYTES)) {
+            if row[0].wrapping_sub(rows[0]) != count as u64 {
+                break;
+            }
+            (count, length) = (count + 1, self.line(row, length));
+        }
+        (count, &self.text[..length])
+    }
+
+    /// Prints after `length` bytes, and returns the new length. A missing value is an empty cell.
+    #[inline(always)]
+    fn line(&mut self, row: &[u64], mut length: usize) -> usize {
         let time = match self.timestamps {
             Timestamps::Doca => ((row[1] / SECOND) << 32) | (row[1] % SECOND),
             Timestamps::Ns => row[1],
         };
-        let line = &mut self.line[..];
-        let mut length = self.time.put(&mut line[..CELL_BYTES], time);
+        let text = &mut self.text[..];
+        length += self.time.put(&mut text[length..length + CELL_BYTES], time);
         let (values, masks) = row[HEADER_WORDS..].split_at(self.columns.len());
         let complete = masks.iter().all(|&mask| mask == 0);
         for (counter, (column, &value)) in self.columns.iter_mut().zip(values).enumerate() {
-            let cell = &mut line[length..length + CELL_BYTES];
+            let cell = &mut text[length..length + CELL_BYTES];
             cell[..2].copy_from_slice(b", ");
             let present = complete || masks[counter / 64] >> (counter % 64) & 1 == 0;
             length += 2 + if present { column.put(&mut cell[2..], value) } else { 0 };
         }
-        line[length] = b'\n';
-        &line[..=length]
+        text[length] = b'\n';
+        length + 1
     }
 }
 

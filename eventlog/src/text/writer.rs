@@ -13,7 +13,7 @@ const FULL_ALLOWANCE: u64 = 250_000;
 /// Writes a text log to `store`.
 pub fn output(store: Box<dyn Store>, header: Arc<Header>, warn: Warn) -> Output {
     let history = RowRing::new(header.width(), header.depth.saturating_mul(2));
-    let printer = RowPrinter::new(&header);
+    let printer = RowPrinter::new(&header, store.chunk_bytes() / 16);
     let page = Page {
         printer,
         spool: Spool::new(store, header, lines::preamble, warn),
@@ -53,19 +53,20 @@ impl Page {
         }
     }
 
-    /// Returns false if the store is refusing.
-    #[inline]
-    fn row(&mut self, row: &[u64]) -> bool {
-        if !self.spool.has_room() {
-            return false;
+    /// Returns how many words it took before the store refused.
+    fn rows(&mut self, rows: &[u64]) -> usize {
+        let (width, mut taken) = (self.spool.header.width(), 0);
+        while rows.len() - taken >= width && self.spool.has_room() {
+            self.reach(rows[taken]);
+            let (count, lines) = self.printer.lines(&rows[taken..]);
+            self.spool.parts[0].extend_from_slice(lines);
+            taken += count * width;
+            let next = rows[taken - width].saturating_add(1);
+            (self.expected, self.first_unwritten) = (Some(next), self.first_unwritten.max(next));
+            self.spool.rows += count as u64;
+            self.send_if_full();
         }
-        self.reach(row[0]);
-        self.spool.parts[0].extend_from_slice(self.printer.line(row));
-        let next = row[0].saturating_add(1);
-        (self.expected, self.first_unwritten) = (Some(next), self.first_unwritten.max(next));
-        self.spool.rows += 1;
-        self.send_if_full();
-        true
+        taken
     }
 
     #[inline]
@@ -106,7 +107,7 @@ impl Writer {
         self.capturing = true;
         self.page.spool.notes.push(Note::Capture(*capture));
         for index in first..self.history.count() {
-            if !self.page.row(self.history.row(index)) {
+            if self.page.rows(self.history.row(index)) == 0 {
                 self.page.spool.skipped_rows += (self.history.count() - index.max(first_new)) as u64;
                 break;
             }
@@ -116,11 +117,7 @@ impl Writer {
 
 impl Sink for Writer {
     fn rows(&mut self, rows: &[u64]) -> usize {
-        let width = self.page.spool.header.width();
-        let taken = match self.capturing {
-            true => rows.chunks_exact(width).take_while(|row| self.page.row(row)).count() * width,
-            false => rows.len(),
-        };
+        let taken = if self.capturing { self.page.rows(rows) } else { rows.len() };
         self.history.push(&rows[..taken]);
         taken
     }

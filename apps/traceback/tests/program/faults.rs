@@ -106,12 +106,14 @@ fn a_text_log_that_nobody_reads_costs_the_recording_nothing_and_cannot_prevent_t
         assert!(set_up(&format!("mkfifo {}", folder.path("fifo").display())));
         let _reader = opened
             .then(|| std::fs::File::options().read(true).write(true).open(folder.path("fifo")).unwrap());
-        // More rows than the text log's queue holds, at a pace that the recording keeps up with.
         folder.set_period(2000);
         let flags = "--event-log fifo --summary summary.json";
-        folder.record(&format!("{ALWAYS},total=700000,log_max=20"), flags).says(1, &["text log is stuck"]);
+        folder.record(&format!("{ALWAYS},total=200000,log_max=20"), flags).says(1, &["text log is stuck"]);
         let summary = folder.json("summary.json");
-        assert!(summary["dropped_by_writer"] == 0 && summary["dropped_by_text_log"] != 0, "{summary}");
+        assert_eq!(summary["dropped_by_writer"], 0);
+        // An open FIFO takes a few thousand.
+        let lost = summary["dropped_by_text_log"].as_u64().unwrap();
+        assert!((if opened { 190_000 } else { 200_000 }..=200_000).contains(&lost), "{summary}");
         assert!(
             folder
                 .run("verify events.tbr")
