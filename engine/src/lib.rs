@@ -44,6 +44,7 @@ mod memory;
 mod notice;
 mod outlet;
 mod outputs;
+mod punctual;
 mod queue;
 mod rule;
 mod sampler;

@@ -73,8 +73,7 @@ impl Sampler {
     }
 
     pub fn run(mut self) {
-        // The default slack of 50 us would make every deadline that late.
-        let _ = rustix::thread::set_current_timer_slack(std::num::NonZeroU64::new(1));
+        crate::punctual::wake_on_time();
         let mut now = Instant::now();
         // Once told to stop, it still takes what the source holds, but does not chase it.
         let mut last_row = None;

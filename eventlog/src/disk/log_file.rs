@@ -14,7 +14,7 @@ use super::{Budget, Kind, Place};
 use crate::{Store, Warn, recording};
 
 /// A recording grows by an eighth of its size at a time, between these bounds.
-const GROWTH_BYTES: (u64, u64) = (64 << 10, 4 << 20);
+const GROWTH_BYTES: (u64, u64) = (64 << 10, 2 << 20);
 /// A huge page goes to the disk whole at every sync. So they are used only in a flood: a recording
 /// that grows by half of one in this time.
 const FLOOD: (u64, Duration) = (1 << 20, Duration::from_millis(100));
