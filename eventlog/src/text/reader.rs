@@ -74,6 +74,15 @@ impl<R: BufRead> Reader<R> {
         self.offset
     }
 
+    /// After the last item: the line that the file ends in the middle of, if it does.
+    pub fn unfinished_line(&self) -> Option<Damage> {
+        (!self.line.trim_ascii().is_empty()).then(|| self.damage(self.offset, self.line.len() as u64, true))
+    }
+
+    fn damage(&self, offset: u64, bytes: u64, cut: bool) -> Damage {
+        Damage { offset, bytes, cut, after_sample: self.run.as_ref().and_then(Run::latest).map(|row| row[0]) }
+    }
+
     /// The next item, or `None` at the end of the complete lines. A live log can be asked again later.
     pub fn read(&mut self) -> Result<Option<Item<'_>>, ReadError> {
         while self.ready.is_empty() {
@@ -92,15 +101,7 @@ impl<R: BufRead> Reader<R> {
             match outcome {
                 Some(true) => return Ok(Some(Item::Rows(&self.row))),
                 Some(false) => {}
-                None => {
-                    let after_sample = self.run.as_ref().and_then(Run::latest).map(|row| row[0]);
-                    return Ok(Some(Item::Damage(Damage {
-                        offset,
-                        bytes: length,
-                        cut: false,
-                        after_sample,
-                    })));
-                }
+                None => return Ok(Some(Item::Damage(self.damage(offset, length, false)))),
             }
         }
         Ok(self.ready.pop_front())

@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use traceback_eventlog::disk::Place;
 use traceback_eventlog::{Header, Item};
 use tracing::warn;
 
@@ -85,6 +86,11 @@ impl Files {
             let reader = last.insert(opened?);
             reader.want_rows(input.header.as_deref().and_then(wanted));
             drain(reader, &input.path, &mut header, &progress, tell, visit)?;
+            if let Reader::Text(text, _) = reader
+                && let Some(cut) = text.unfinished_line().filter(|_| tell && !Place::is_claimed(&input.path))
+            {
+                progress.suspend(|| warn!("{}: {cut}", input.path.display()));
+            }
         }
         Ok((last, header))
     }

@@ -52,6 +52,16 @@ fn readers_skip_damage_and_verify_gives_its_offset() {
 }
 
 #[test]
+fn a_text_log_that_ends_inside_a_row_says_so_and_gives_no_wrong_value() {
+    let folder = Folder::new();
+    folder.record("total=100,cycle=1,high=1", "").exits(0);
+    let log = folder.read("events.log");
+    folder.write("cut.log", &log[..log.len() - 3]);
+    folder.run("export cut.log").says(0, &["cut.log: cut short at offset", "after sample 98"]);
+    assert_eq!(folder.samples("cut.log"), (0..99).collect::<Vec<_>>());
+}
+
+#[test]
 fn a_file_size_limit_loses_output_but_not_the_run() {
     let folder = Folder::new();
     let line = "ulimit -f 200; traceback -d p0 --on-overflow wait --summary summary.json";
