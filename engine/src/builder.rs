@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use traceback_eventlog::{HEADER_WORDS, Store};
+use traceback_eventlog::{Header, Store};
 use traceback_rules::RuleSet;
 
 use crate::counters::SummingSource;
@@ -199,9 +199,7 @@ impl Builder {
     /// ```
     pub fn start_source(self, source: impl Source + 'static) -> Result<Engine, Error> {
         let feed = |set: &RuleSet| {
-            let counters = set.counters.len();
-            let width =
-                HEADER_WORDS + counters + if source.info().masked { counters.div_ceil(64) } else { 0 };
+            let width = Header::width_of(set.counters.len(), source.info().masked);
             Ok(Feed::Source(Box::new(Checked { source, width, next_sample: 0 })))
         };
         Ok(self.launch(feed)?.0)

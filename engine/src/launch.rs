@@ -39,6 +39,7 @@ pub(crate) enum Feed {
 
 pub(crate) struct Plan {
     header: Header,
+    header_bytes: u64,
     queue_words: usize,
     input_rows: u64,
     pub bytes: u64,
@@ -73,17 +74,18 @@ pub(crate) fn plan(feed: &Feed, set: &RuleSet, settings: &Settings) -> Result<Pl
             bytes >> 20
         )));
     }
-    if header_bytes(&header) > MAX_HEADER_BYTES {
+    let header_bytes = header_bytes(&header);
+    if header_bytes > MAX_HEADER_BYTES {
         return Err(Error::Config("the rules and labels take over 15 MiB to describe; use fewer".to_owned()));
     }
-    let least = Budget::least(header_bytes(&header), header.width());
+    let least = Budget::least(header_bytes, header.width());
     if settings.max_disk < least {
         let given = settings.max_disk;
         return Err(Error::Config(format!(
             "--max-disk: {given} bytes are too few for these rules; give {least} or more"
         )));
     }
-    Ok(Plan { header, queue_words: (queue / 8) as usize, input_rows, bytes })
+    Ok(Plan { header, header_bytes, queue_words: (queue / 8) as usize, input_rows, bytes })
 }
 
 pub(crate) fn launch(feed: Feed, set: RuleSet, settings: Settings) -> Result<(Engine, Option<Input>), Error> {
@@ -137,7 +139,7 @@ fn assemble(
     mut settings: Settings,
     plan: Plan,
 ) -> Result<(Engine, Option<Input>), Error> {
-    let Plan { mut header, queue_words, input_rows, .. } = plan;
+    let Plan { mut header, header_bytes, queue_words, input_rows, .. } = plan;
     let (width, no_memory) =
         (header.width(), || Error::io("cannot allocate the buffers; lower sample_history_depth"));
     let text_log = settings.text_log.take().map(|target| target.claim(&[])).transpose()?;
@@ -189,8 +191,7 @@ fn assemble(
         let hub = hub.clone();
         Arc::new(move |message| hub.warn(message))
     };
-    let budget =
-        Arc::new(Budget::new(settings.max_disk, header_bytes(&header), text_path, recording_path, warn));
+    let budget = Arc::new(Budget::new(settings.max_disk, header_bytes, text_path, recording_path, warn));
 
     let rule_count = set.rules.len();
     let shared = Arc::new(Shared {

@@ -112,7 +112,12 @@ impl RuleInfo {
 impl Header {
     /// Words in a row.
     pub fn width(&self) -> usize {
-        HEADER_WORDS + self.counters.len() + if self.masked { self.counters.len().div_ceil(64) } else { 0 }
+        Self::width_of(self.counters.len(), self.masked)
+    }
+
+    /// [`Header::width`], for rows that have no header yet.
+    pub fn width_of(counters: usize, masked: bool) -> usize {
+        HEADER_WORDS + counters + if masked { counters.div_ceil(64) } else { 0 }
     }
 
     /// A counter's value in `row`, unless it is missing.

@@ -107,7 +107,7 @@ fn match_columns(set: &RuleSet, data: &Header) -> Result<Vec<Option<usize>>> {
 impl Replay {
     fn start(set: RuleSet, data: Arc<Header>, out: File) -> Result<Self> {
         let (sources, (tape, batches)) = (match_columns(&set, &data)?, mpsc::sync_channel(2));
-        let width = HEADER_WORDS + sources.len() + sources.len().div_ceil(64);
+        let width = Header::width_of(sources.len(), true);
         let builder = Engine::builder(Config::from_set(set))
             .wait_on_overflow(true)
             .recording_store(Box::new(Stream::new(out)));
