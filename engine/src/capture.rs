@@ -11,6 +11,7 @@ use traceback_rules::{Evaluator, Measure};
 
 use crate::history::History;
 use crate::outlet::Outlet;
+use crate::queue::Message;
 use crate::shared::Tally;
 use crate::trigger::Trigger;
 
@@ -40,10 +41,7 @@ impl Stream {
         let rows = history.rows(std::mem::replace(&mut self.unsent, until)..until);
         let most = self.packer.most_words();
         for rows in rows.into_iter().flat_map(|rows| rows.chunks(most)) {
-            match self.packer.pack(rows) {
-                Some(packed) => self.outlet.packed(packed),
-                None => self.outlet.rows(rows),
-            }
+            self.outlet.send(&self.packer.pack(rows).map_or(Message::Rows(rows), Message::Packed));
         }
     }
 

@@ -131,8 +131,7 @@ impl Engine {
                 lock(&shared.faults).push(format!("the {name} is stuck, and was left unfinished"));
             }
         }
-        shared.recording.count_stranded();
-        shared.text.count_stranded();
+        shared.losses.end();
         shared.hub.close();
         let deadline = Instant::now() + SUBSCRIBER_PATIENCE;
         for subscriber in subscribers {

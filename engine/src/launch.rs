@@ -211,8 +211,7 @@ fn assemble(
         hub,
         budget,
         progress: Progress { latest: (0..width).map(|_| AtomicU64::new(0)).collect(), ..Progress::default() },
-        recording: Default::default(),
-        text: Default::default(),
+        losses: Default::default(),
         timings: Default::default(),
         faults: Mutex::default(),
     });

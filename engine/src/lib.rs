@@ -40,6 +40,7 @@ mod input;
 mod launch;
 #[cfg(all(test, loom))]
 mod loom_models;
+mod losses;
 mod memory;
 mod notice;
 mod outlet;

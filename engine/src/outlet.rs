@@ -7,10 +7,11 @@ use std::time::Duration;
 use traceback_eventlog::recording::Packed;
 use traceback_eventlog::{Backlog, Cause, Note, Sink};
 
-use crate::queue::Producer;
+use crate::losses::Amount;
+use crate::queue::{Message, Producer};
 
 /// The consumer is woken at the latest when this much waits, while it is still in the cache.
-const WAKE_WORDS: usize = 64 << 10;
+const WAKE_WORDS: usize = 384 << 10;
 const PAUSE: Duration = Duration::from_micros(500);
 
 struct Link {
@@ -62,7 +63,9 @@ impl Sink for Link {
 
 pub(crate) struct Outlet {
     link: Link,
+    width: usize,
     pub backlog: Backlog,
+    pub offered: Amount,
 }
 
 impl Outlet {
@@ -73,27 +76,24 @@ impl Outlet {
         waits: bool,
         give_up: Arc<AtomicBool>,
     ) -> Self {
-        Self { link: Link { producer, waits, give_up }, backlog: Backlog::new(width, rules, Cause::Queue) }
+        let (link, backlog) = (Link { producer, waits, give_up }, Backlog::new(width, rules, Cause::Queue));
+        Self { link, width, backlog, offered: Amount::default() }
     }
 
-    pub fn rows(&mut self, rows: &[u64]) {
-        self.backlog.rows(&mut self.link, rows);
-        self.wake_if_much_waits();
-    }
-
-    pub fn packed(&mut self, packed: Packed) {
-        self.backlog.packed(&mut self.link, packed);
-        self.wake_if_much_waits();
-    }
-
-    fn wake_if_much_waits(&mut self) {
+    pub fn send(&mut self, message: &Message) {
+        self.offered.add(message, self.width);
+        match *message {
+            Message::Rows(rows) => self.backlog.rows(&mut self.link, rows),
+            Message::Packed(packed) => self.backlog.packed(&mut self.link, packed),
+            Message::Note(note) => self.backlog.note(&mut self.link, note),
+        }
         if self.link.producer.unannounced() >= WAKE_WORDS {
             self.link.producer.wake();
         }
     }
 
     pub fn note(&mut self, note: &Note) {
-        self.backlog.note(&mut self.link, note);
+        self.send(&Message::Note(note));
     }
 
     /// Wakes the consumer if there is news. Returns false while some has not fitted.

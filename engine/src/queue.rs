@@ -90,6 +90,7 @@ impl Producer {
     }
 
     /// Sends the longest front part of `payload` that fits and is a multiple of `unit`. Returns its length.
+    /// A shorter payload takes one whole unit.
     fn send(&mut self, kind: u64, payload: &[u64], unit: usize) -> usize {
         let ring = &*self.ring;
         let mut free = ring.capacity - (self.head - ring.tail.load(Acquire));
@@ -104,12 +105,12 @@ impl Producer {
             (self.head, free, at) = (self.head + to_end, free - to_end, 0);
         }
         let room = free.min(ring.capacity - at).saturating_sub(1).min(MAX_MESSAGE_WORDS.max(unit));
-        let length = payload.len().min(room) / unit * unit;
+        let length = payload.len().max(unit).min(room) / unit * unit;
         if length > 0 {
             // SAFETY: rule 3; the tag and `length` words are free, and lie before the ring's end.
             unsafe {
                 ring.words.put(at, &[kind | (length as u64) << 8]);
-                ring.words.put(at + 1, &payload[..length]);
+                ring.words.put(at + 1, &payload[..length.min(payload.len())]);
             }
             self.head += 1 + length;
         }
@@ -121,7 +122,7 @@ impl Producer {
 impl Sink for Producer {
     fn rows(&mut self, rows: &[u64]) -> usize {
         let mut taken = 0;
-        while taken < rows.len() {
+        while rows.len() - taken >= self.width {
             match self.send(ROWS, &rows[taken..], self.width) {
                 0 => break,
                 words => taken += words,
@@ -130,8 +131,10 @@ impl Sink for Producer {
         taken
     }
 
+    /// They take the room of the rows that they stand for, and leave most of it untouched. Otherwise a slow
+    /// text log could fall gigabytes behind, and never catch up after a stop.
     fn packed(&mut self, packed: Packed) -> bool {
-        self.send(PACKED, packed.words(), packed.words().len()) > 0
+        self.send(PACKED, packed.words(), packed.unpacked_words()) > 0
     }
 
     fn note(&mut self, note: &Note) -> bool {

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use traceback_diag_sampler::{Next, Source, SourceError};
+use traceback_eventlog::disk::Kind;
 use traceback_eventlog::{Cause, Gap, Note};
 
 use crate::capture::Detector;
@@ -218,7 +219,8 @@ impl Sampler {
     fn announce(&mut self, now: Instant) {
         let (stream, progress) = (&mut self.detector.stream, &self.shared.progress);
         stream.outlet.announce();
-        self.shared.recording.set_queued(&stream.outlet.backlog);
+        self.shared.losses.set_queued(Kind::Recording, &stream.outlet.backlog);
+        self.shared.losses.set_offered(stream.outlet.offered);
         progress.awake_at.store((now - self.shared.started).as_nanos() as u64, Relaxed);
         progress.events.store(stream.events, Relaxed);
         let judged = self.history.unjudged().start;

@@ -6,12 +6,13 @@ use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use crossbeam::queue::SegQueue;
-use traceback_eventlog::disk::Budget;
-use traceback_eventlog::{Backlog, Header, Loss};
+use traceback_eventlog::disk::{Budget, Kind};
+use traceback_eventlog::{Header, Loss};
 use traceback_rules::RuleSet;
 
 use crate::capture::Rules;
 use crate::input::InputRing;
+use crate::losses::Losses;
 use crate::notice::Hub;
 use crate::timing::Published;
 use crate::trigger::Triggers;
@@ -36,48 +37,6 @@ pub(crate) struct InForce {
     pub set: RuleSet,
     pub tallies: Vec<Arc<Tally>>,
     pub reloads: u32,
-}
-
-/// What has not reached one output.
-#[derive(Default)]
-pub(crate) struct Losses {
-    /// Rows and markers lost at the queue before it.
-    queued: [AtomicU64; 2],
-    /// And at its store.
-    stored: [AtomicU64; 2],
-    failing: AtomicBool,
-    /// Rows that entered the queue, and those of them that the stage is done with.
-    sent: AtomicU64,
-    flushed: AtomicU64,
-    /// The difference, once the engine has stopped: what a stuck or dead stage has left.
-    stranded: AtomicU64,
-}
-
-impl Losses {
-    pub fn set_queued(&self, backlog: &Backlog) {
-        self.queued[0].store(backlog.dropped_rows(), Relaxed);
-        self.queued[1].store(backlog.missed_flips(), Relaxed);
-        self.sent.store(backlog.passed_rows(), Relaxed);
-    }
-
-    pub fn set_flushed(&self, rows: u64) {
-        self.flushed.store(rows, Relaxed);
-    }
-
-    pub fn count_stranded(&self) {
-        self.stranded.store(self.sent.load(Relaxed).saturating_sub(self.flushed.load(Relaxed)), Relaxed);
-    }
-
-    /// Rows and markers that never got past the queue.
-    fn upstream(&self) -> [u64; 2] {
-        [self.queued[0].load(Relaxed) + self.stranded.load(Relaxed), self.queued[1].load(Relaxed)]
-    }
-
-    pub fn set_stored(&self, loss: Loss) {
-        self.stored[0].store(loss.rows, Relaxed);
-        self.stored[1].store(loss.markers, Relaxed);
-        self.failing.store(loss.failing, Relaxed);
-    }
 }
 
 /// Written by the sampler alone.
@@ -120,8 +79,7 @@ pub(crate) struct Shared {
     pub hub: Arc<Hub>,
     pub budget: Arc<Budget>,
     pub progress: Progress,
-    pub recording: Losses,
-    pub text: Losses,
+    pub losses: Losses,
     pub timings: Timings,
     pub faults: Mutex<Vec<String>>,
 }
@@ -151,13 +109,10 @@ impl Shared {
     }
 
     pub fn stats(&self) -> Stats {
-        let Self { progress, recording, text, timings, .. } = self;
+        let Self { progress, timings, .. } = self;
         let (header, load) = (self.header(), |count: &AtomicU64| count.load(Relaxed));
-        let [(recording_rows, text_rows), (recording_markers, text_markers)] = [0, 1].map(|kind| {
-            let upstream = recording.upstream()[kind];
-            let own = text.upstream()[kind] + load(&text.stored[kind]);
-            (upstream + load(&recording.stored[kind]), if self.has_text_log { upstream + own } else { 0 })
-        });
+        let recording = self.losses.of(Kind::Recording);
+        let text = if self.has_text_log { self.losses.of(Kind::Text) } else { Loss::default() };
         let in_force = lock(&self.in_force);
         let rules = in_force.set.rules.iter().zip(&in_force.tallies).map(|(rule, tally)| {
             let flips = load(&tally.flips);
@@ -170,9 +125,9 @@ impl Shared {
             samples,
             // Drops that no later row has followed are not yet a step in the numbers.
             lost_by_source: load(&progress.lost).max(self.input.as_ref().map_or(0, |input| input.dropped())),
-            dropped_by_writer: if self.has_recording { recording_rows } else { text_rows },
-            dropped_by_text_log: text_rows,
-            markers_lost: recording_markers.max(text_markers),
+            dropped_by_writer: if self.has_recording { recording.rows } else { text.rows },
+            dropped_by_text_log: text.rows,
+            markers_lost: recording.markers.max(text.markers),
             notices_dropped: self.hub.dropped(),
             events: load(&progress.events),
             manual_events: load(&progress.manual_events),
@@ -186,7 +141,7 @@ impl Shared {
                 .started
                 .elapsed()
                 .saturating_sub(Duration::from_nanos(load(&progress.awake_at))),
-            output_failing: recording.failing.load(Relaxed) || text.failing.load(Relaxed),
+            output_failing: recording.failing || text.failing,
             rules: rules.collect(),
             latest: latest
                 .map(|(n, c)| (c.name.clone(), header.value(&row, n).filter(|_| samples > 0)))

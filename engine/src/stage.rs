@@ -9,9 +9,10 @@ use traceback_diag_sampler::host_ns;
 use traceback_eventlog::disk::Kind;
 use traceback_eventlog::{Header, Note, Output};
 
+use crate::losses::Amount;
 use crate::outlet::Outlet;
 use crate::queue::{Consumer, Message};
-use crate::shared::{Losses, Shared, lock};
+use crate::shared::{Shared, lock};
 use crate::timing::Timing;
 use crate::{Event, Notice};
 
@@ -29,7 +30,7 @@ pub(crate) struct Stage {
     forward: Option<Outlet>,
     header: Arc<Header>,
     header_changes: u64,
-    rows_taken: u64,
+    taken: Amount,
     /// Kept by the stage with the primary output, with the detection times of unwritten markers.
     detection: Option<(Timing, Vec<u64>)>,
 }
@@ -42,7 +43,7 @@ impl Stage {
         Self {
             header: shared.header(),
             header_changes: 0,
-            rows_taken: 0,
+            taken: Amount::default(),
             shared,
             kind,
             output: None,
@@ -70,10 +71,6 @@ impl Stage {
         }
     }
 
-    fn losses(&self) -> &Losses {
-        if self.kind == Kind::Text { &self.shared.text } else { &self.shared.recording }
-    }
-
     /// A header is published before any note that needs it is sent.
     fn refresh_header(&mut self) {
         let changes = self.shared.header_changes.load(Acquire);
@@ -87,24 +84,17 @@ impl Stage {
     }
 
     fn take(&mut self, message: &Message) {
+        self.taken.add(message, self.header.width());
         match *message {
-            Message::Rows(rows) => {
-                self.rows_taken += (rows.len() / self.header.width()) as u64;
-                self.output.iter_mut().for_each(|output| output.rows(rows));
-                self.forward.iter_mut().for_each(|forward| forward.rows(rows));
-            }
-            Message::Packed(packed) => {
-                self.rows_taken += packed.rows as u64;
-                self.output.iter_mut().for_each(|output| output.packed(packed));
-                self.forward.iter_mut().for_each(|forward| forward.packed(packed));
-            }
+            Message::Rows(rows) => self.output.iter_mut().for_each(|output| output.rows(rows)),
+            Message::Packed(packed) => self.output.iter_mut().for_each(|output| output.packed(packed)),
             Message::Note(note) => {
                 self.refresh_header();
                 self.output.iter_mut().for_each(|output| output.note(note));
-                self.forward.iter_mut().for_each(|forward| forward.note(note));
                 self.observe(note);
             }
         }
+        self.forward.iter_mut().for_each(|forward| forward.send(message));
     }
 
     fn observe(&mut self, note: &Note) {
@@ -130,15 +120,15 @@ impl Stage {
         let mut settled = true;
         if let Some(forward) = &mut self.forward {
             settled = forward.announce();
-            self.shared.text.set_queued(&forward.backlog);
+            self.shared.losses.set_queued(Kind::Text, &forward.backlog);
         }
         if let Some(output) = &mut self.output {
             output.flush();
             let loss = output.loss();
-            self.losses().set_stored(loss);
+            self.shared.losses.set_stored(self.kind, loss);
             settled &= !loss.failing;
         }
-        self.losses().set_flushed(self.rows_taken);
+        self.shared.losses.set_flushed(self.kind, self.taken);
         if let Some((timing, unwritten)) = self.detection.as_mut().filter(|detection| !detection.1.is_empty())
         {
             let now = host_ns();
@@ -153,7 +143,7 @@ impl Stage {
 
     fn finish(mut self) {
         if let Some((loss, outcome)) = self.output.take().map(Output::finish) {
-            self.losses().set_stored(loss);
+            self.shared.losses.set_stored(self.kind, loss);
             if let Err(error) = outcome {
                 let name = if self.kind == Kind::Text { "text log" } else { "recording" };
                 lock(&self.shared.faults).push(format!("the {name} could not be finished: {error}"));

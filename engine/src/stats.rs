@@ -12,11 +12,12 @@ pub struct Stats {
     pub samples: u64,
     /// Samples that the source lost, or that found the input ring full.
     pub lost_by_source: u64,
-    /// Rows that should be in the recording and are not; with no recording, in the text log.
+    /// Rows that should be in the recording and are not; with no recording, in the text log. Once an
+    /// output has been given up, this and the next two may include up to 30 ms of its last writes.
     pub dropped_by_writer: u64,
     /// Rows that should be in the text log and are not.
     pub dropped_by_text_log: u64,
-    /// Begin and end markers that an output has only as a count.
+    /// Begin and end markers that an output lacks, or has only as a count.
     pub markers_lost: u64,
     /// Notices that a slow subscriber did not get.
     pub notices_dropped: u64,

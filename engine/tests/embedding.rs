@@ -222,8 +222,9 @@ fn after_a_panic_in_any_thread_the_others_finish_and_the_source_is_released() {
         let (report, reports) = mpsc::channel();
         let stats = builder.start_source(Probe { rows, next: 0, report }).unwrap().wait();
         assert_eq!(stats.faults, [format!("the thread {thread} panicked: on purpose")]);
-        let unwritten = if thread == "tb-sampler" { 0 } else { stats.samples };
-        assert_eq!(stats.dropped_by_text_log, unwritten, "{thread}");
+        let unwritten =
+            if thread == "tb-writer" { stats.dropped_by_writer } else { stats.dropped_by_text_log };
+        assert_eq!(unwritten, if thread == "tb-sampler" { 0 } else { stats.samples }, "{thread}");
         // This ends only once the source has been dropped.
         assert_eq!(reports.iter().count() as u64, stats.samples);
         if thread != "tb-writer" {

@@ -9,11 +9,11 @@ use traceback_engine::*;
 use traceback_eventlog::Store;
 
 const WIDTH: usize = 2 + 40;
-/// Packed, half as much again as a queue holds.
+/// Twice what a queue holds. Packed, they would take an eighth of one.
 const ROWS: u64 = 100_000;
-const LEAST_BYTES_A_ROW: u64 = 40 * 7;
+const BYTES_A_ROW: u64 = 40 * 5 / 8;
 
-/// Rows that hardly pack, never more than half a queue ahead of the recording.
+/// Rows that pack well, never more than half a queue ahead of the recording.
 struct Noise {
     next: u64,
     recorded: Arc<AtomicU64>,
@@ -26,9 +26,9 @@ impl Source for Noise {
         SourceInfo::default()
     }
     fn read(&mut self, out: &mut [u64]) -> Result<Reply, SourceError> {
-        let (first, until) = (self.next, ROWS.min(self.recorded.load(SeqCst) / LEAST_BYTES_A_ROW + 25_000));
+        let (first, until) = (self.next, ROWS.min(self.recorded.load(SeqCst) / BYTES_A_ROW + 25_000));
         for (row, sample) in out.chunks_exact_mut(WIDTH).zip(first..until) {
-            row.fill_with(|| self.rng.u64(..1 << 55));
+            row.fill_with(|| self.rng.u64(1..16));
             (row[0], row[1], self.next) = (sample, sample, sample + 1);
         }
         let next = if self.next < until { Next::Now } else { Next::Poll };
@@ -49,7 +49,7 @@ impl<F: FnMut(&[u8]) + Send> Store for Calls<F> {
 }
 
 #[test]
-fn it_costs_the_recording_nothing_and_every_row_is_printed_or_counted() {
+fn it_falls_only_a_queue_behind_and_every_row_is_printed_or_counted() {
     let config = (0..40).fold(Config::new(Duration::from_millis(1), 1), |c, n| c.gauge(&format!("c{n}")));
     let (recorded, printed) = (Arc::new(AtomicU64::new(0)), Arc::new(AtomicU64::new(0)));
     let (_until_dropped, source_alive) = mpsc::channel();
@@ -70,6 +70,6 @@ fn it_costs_the_recording_nothing_and_every_row_is_printed_or_counted() {
     let builder = Engine::builder(config.rule(Rule::gt("always", "c0", 0).begin_after(1)));
     let builder = builder.recording_store(Box::new(recording)).text_log_store(Box::new(text_log));
     let stats = builder.start_source(source).unwrap().wait();
-    assert!(stats.dropped_by_writer == 0 && stats.dropped_by_text_log > 0, "{stats:?}");
+    assert!(stats.dropped_by_writer == 0 && stats.dropped_by_text_log > ROWS / 3, "{stats:?}");
     assert_eq!(printed.load(SeqCst) + stats.dropped_by_text_log, ROWS);
 }

@@ -76,7 +76,7 @@ fn simulate(seed: u64) -> Vec<Cause> {
     let rng = &mut Rng::with_seed(seed);
     let (depth, pace) = ([1, 50, 700][rng.usize(..3)], [3, 400, 9000][rng.usize(..3)]);
     let (mut rows, mut sample, mut level) = (Vec::new(), 0, 0);
-    // Rows that pack well do not fill the queue.
+    // From rows that pack well to rows that hardly do.
     let noise = [3, u64::MAX >> 9, u64::MAX >> 1][rng.usize(..3)];
     for _ in 0..80_000 {
         level ^= u64::from(rng.u32(..pace * (1 + 2 * level as u32)) == 0);

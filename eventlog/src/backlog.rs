@@ -53,7 +53,6 @@ pub struct Backlog {
     capture: Folded<Note>,
     manual: Folded<Note>,
     rules: Vec<Folded<Marker>>,
-    passed_rows: u64,
     dropped_rows: u64,
     missed_flips: u64,
 }
@@ -71,7 +70,6 @@ impl Backlog {
             capture: Folded::NOTHING,
             manual: Folded::NOTHING,
             rules: Vec::new(),
-            passed_rows: 0,
             dropped_rows: 0,
             missed_flips: 0,
         };
@@ -84,11 +82,6 @@ impl Backlog {
         self.rules.resize(rules.max(self.rules.len()), Folded::NOTHING);
         let most = RESERVED_NOTES + 3 * (self.rules.len() + 3);
         self.waiting.reserve(most.saturating_sub(self.waiting.len()));
-    }
-
-    /// Rows that the sink has taken.
-    pub fn passed_rows(&self) -> u64 {
-        self.passed_rows
     }
 
     /// Rows that have been refused.
@@ -105,17 +98,14 @@ impl Backlog {
     #[inline]
     pub fn rows(&mut self, sink: &mut (impl Sink + ?Sized), rows: &[u64]) {
         let taken = if self.drain(sink) { sink.rows(rows) } else { 0 };
-        self.passed_rows += (taken / self.width) as u64;
         if let Some(last) = rows.len().checked_sub(self.width).filter(|&last| last >= taken) {
             self.drop_rows(rows[taken], rows[last], (rows.len() - taken) / self.width);
         }
     }
 
     /// Offers packed rows.
-    pub fn packed(&mut self, sink: &mut impl Sink, packed: Packed) {
-        if self.drain(sink) && sink.packed(packed) {
-            self.passed_rows += packed.rows as u64;
-        } else {
+    pub fn packed(&mut self, sink: &mut (impl Sink + ?Sized), packed: Packed) {
+        if !(self.drain(sink) && sink.packed(packed)) {
             self.drop_rows(packed.first[0], packed.last[0], packed.rows);
         }
     }

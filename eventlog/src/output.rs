@@ -159,10 +159,12 @@ impl Output {
     /// Adds rows from a [`Packer`](crate::recording::Packer) of this width.
     pub fn packed(&mut self, packed: Packed) {
         let format = &mut *self.format;
-        if !(self.backlog.drain(format) && format.packed(packed))
-            && packed.unpack(&mut self.unpacked).is_some()
-        {
-            self.backlog.rows(format, &self.unpacked);
+        if self.backlog.drain(format) && format.packed(packed) {
+            return;
+        }
+        match packed.unpack(&mut self.unpacked) {
+            Some(()) => self.backlog.rows(format, &self.unpacked),
+            None => self.backlog.packed(format, packed),
         }
     }
 

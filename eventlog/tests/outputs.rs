@@ -152,7 +152,7 @@ fn any_stream_reads_back_the_same() {
 fn packed_rows_of_every_bit_width_and_length_give_the_same_outputs() {
     let rng = &mut Rng::with_seed(1);
     let (header, width) = (header(65, 1), 67);
-    for count in (32..=48).chain([161, 162, 1000]) {
+    for count in (96..=112).chain([161, 162, 1000]) {
         let (mut row, mut rows) = (vec![0u64; width], Vec::new());
         for _ in 0..count {
             row[0] += 1;
@@ -161,7 +161,7 @@ fn packed_rows_of_every_bit_width_and_length_give_the_same_outputs() {
             }
             rows.extend(&row);
         }
-        assert!(Packer::new(width).pack(&rows[..32 * width]).is_some());
+        assert!(Packer::new(width).pack(&rows[..96 * width]).is_some());
         let recorded = written(recording::output, header.clone(), |out| send_packed(out, width, &rows));
         assert!(read(&recorded).0.into_iter().eq(rows.chunks(width).map(|row| Entry::Row(row.to_vec()))));
         let text = |send: fn(&mut Output, usize, &[u64])| {

@@ -62,7 +62,7 @@ impl Group {
     #[allow(unsafe_code)]
     pub fn take(&mut self, rows: &[u64]) -> usize {
         let rows = &rows[..rows.len().min((self.capacity - self.rows) * self.width)];
-        // 64-bit vector comparisons are a given on Arm; x86 must ask for them.
+        // x86 must ask for 64-bit vector comparisons. Arm has registers enough to do without.
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") {
             #[target_feature(enable = "avx2")]

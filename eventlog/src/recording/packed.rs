@@ -1,12 +1,12 @@
-//! Rows that are packed where they were sampled, while they are still in that core's cache. They cross the
-//! queues at a fraction of their size, and join a block of the recording as they are.
+//! Rows that are packed where they were sampled, while they are still in that core's cache. They cross to
+//! another at a fraction of their size, and join a block of the recording as they are.
 
 use super::decode;
 use super::group::Group;
 use crate::varint::Cursor;
 
 /// Fewer would spend too much on the tags of a group, and are better gathered by the writer.
-const LEAST_ROWS: usize = 32;
+const LEAST_ROWS: usize = 96;
 const MOST_GROUPS: usize = 4;
 /// Wide rows go in fewer groups, so that they are likely to fit a block.
 const MOST_WORDS: usize = 96 << 10;
@@ -17,20 +17,21 @@ const FRONT_WORDS: usize = 3;
 #[derive(Clone, Copy)]
 pub struct Packed<'a> {
     words: &'a [u64],
-    /// How many rows.
-    pub rows: usize,
+    pub(crate) rows: usize,
     pub(crate) first: &'a [u64],
     pub(crate) last: &'a [u64],
     pub(super) groups: &'a [u8],
 }
 
 impl<'a> Packed<'a> {
-    /// The reverse of [`Packed::words`].
+    /// The reverse of [`Packed::words`]. Words past its end are ignored.
     pub fn from_words(words: &'a [u64]) -> Option<Self> {
         let (front, mut rest) = words.split_first_chunk::<FRONT_WORDS>()?;
         let [rows, width, bytes] = front.map(|number| number as usize);
         let (first, last) = (rest.split_off(..width)?, rest.split_off(..width)?);
-        Some(Self { words, rows, first, last, groups: bytemuck::cast_slice(rest).get(..bytes)? })
+        let groups = bytemuck::cast_slice(rest).get(..bytes)?;
+        let words = &words[..FRONT_WORDS + 2 * width + bytes.div_ceil(8)];
+        Some(Self { words, rows, first, last, groups })
     }
 
     /// All of it, for a queue of words.
@@ -38,9 +39,14 @@ impl<'a> Packed<'a> {
         self.words
     }
 
+    /// The size of the rows, which is more than that of [`Packed::words`].
+    pub fn unpacked_words(self) -> usize {
+        self.rows * self.first.len()
+    }
+
     /// Replaces the contents of `out` with the rows.
     pub(crate) fn unpack(self, out: &mut Vec<u64>) -> Option<()> {
-        out.resize(self.rows * self.first.len(), 0);
+        out.resize(self.unpacked_words(), 0);
         out.get_mut(..self.first.len())?.copy_from_slice(self.first);
         decode::groups(Cursor(self.groups), self.first.len(), out)
     }
@@ -72,7 +78,7 @@ impl Packer {
     /// `None` if these whole rows are too few or too many, or would not get smaller.
     pub fn pack(&mut self, rows: &[u64]) -> Option<Packed<'_>> {
         let width = self.width;
-        if !(LEAST_ROWS * width..=self.most_words()).contains(&rows.len()) {
+        if !(LEAST_ROWS.min(self.most_rows) * width..=self.most_words()).contains(&rows.len()) {
             return None;
         }
         let (front, groups) = self.words.split_at_mut(FRONT_WORDS + 2 * width);
@@ -85,7 +91,6 @@ impl Packer {
         front[..FRONT_WORDS].copy_from_slice(&[rows.len() / width, width, bytes].map(|number| number as u64));
         front[FRONT_WORDS..][..width].copy_from_slice(first);
         front[FRONT_WORDS + width..].copy_from_slice(&rows[rows.len() - width..]);
-        let length = front.len() + bytes.div_ceil(8);
-        Packed::from_words(&self.words[..length]).filter(|_| length < rows.len())
+        Packed::from_words(&self.words).filter(|packed| packed.words.len() < rows.len())
     }
 }

@@ -56,10 +56,11 @@ struct Writer {
 
 impl Writer {
     fn send_if_full(&mut self) {
-        self.make_room_for(0, 0);
+        self.send_unless_it_holds(0, 0);
     }
 
-    fn make_room_for(&mut self, bytes: usize, rows: usize) {
+    /// Sends the block, unless it has room for so much more.
+    fn send_unless_it_holds(&mut self, bytes: usize, rows: usize) {
         if self.block.is_full(self.block_bytes.saturating_sub(self.notes.len() + bytes), rows) {
             self.seal(false);
             self.spool.send();
@@ -82,7 +83,7 @@ impl Sink for Writer {
         if packed.groups.len() > self.block_bytes || !self.spool.has_room() {
             return false;
         }
-        self.make_room_for(packed.groups.len(), packed.rows);
+        self.send_unless_it_holds(packed.groups.len(), packed.rows);
         let has_room = !self.spool.is_stuck();
         if has_room {
             self.block.push_packed(packed);

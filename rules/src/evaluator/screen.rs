@@ -1,7 +1,7 @@
 //! Checks a whole chunk against bands, to find the few columns that need the exact code.
 //!
 //! A *probe* watches one word of a row, as a value or as a rise over one window, for all the conditions
-//! on it. So the screen's cost depends on the columns in use, and not on the number of rules. It reads the
+//! on it. So the screen's cost depends on the columns in use, and not on the number of rules. It scans the
 //! history only for a word that has fallen, or whose rise is within a chunk's growth of its band's edge.
 
 use std::slice::ChunksExact;

@@ -101,7 +101,7 @@ pub fn render(stats: &Stats, header: &Header, is_healthy: bool, otlp_dropped: u6
     page.single(
         "lost_markers_total",
         "counter",
-        "Begins and ends that an output has only as a count.",
+        "Begins and ends that an output lacks, or has only as a count.",
         stats.markers_lost,
     );
     let untold = [("subscriber", stats.notices_dropped), ("otlp", otlp_dropped)];

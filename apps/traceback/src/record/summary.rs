@@ -66,7 +66,7 @@ pub fn shortfalls(stats: &Stats) -> Vec<String> {
     let losses = [
         (stats.dropped_by_writer, "row", "could not be written"),
         (own_text_rows, "row", "did not reach the text log"),
-        (stats.markers_lost, "marker", "could be kept only as a count"),
+        (stats.markers_lost, "marker", "could only be counted"),
     ];
     let losses = losses.into_iter().filter(|loss| loss.0 > 0);
     let losses = losses.map(|(lost, noun, what)| format!("output was lost: {} {what}", count(lost, noun)));

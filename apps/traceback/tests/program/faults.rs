@@ -121,6 +121,7 @@ fn a_text_log_that_nobody_reads_costs_the_recording_nothing_and_cannot_prevent_t
         folder.record(&format!("{ALWAYS},total=200000,log_max=20"), flags).says(1, &["text log is stuck"]);
         let summary = folder.json("summary.json");
         assert_eq!(summary["dropped_by_writer"], 0);
+        assert!(opened || summary["markers_lost"] == 1, "{summary}");
         // An open FIFO takes a few thousand.
         let lost = summary["dropped_by_text_log"].as_u64().unwrap();
         assert!((if opened { 190_000 } else { 200_000 }..=200_000).contains(&lost), "{summary}");
