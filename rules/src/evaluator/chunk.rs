@@ -39,8 +39,8 @@ impl Chunk<'_> {
     #[inline(always)]
     pub fn halves(&self) -> [ChunksExact<'_, u64>; 2] {
         let half = self.len.div_ceil(2) * self.width;
-        [&self.words[..half], &self.words[self.words.len() - half..]]
-            .map(|half| half.chunks_exact(self.width))
+        let (front, back) = (&self.words[..half], &self.words[self.words.len() - half..]);
+        [front.chunks_exact(self.width), back.chunks_exact(self.width)]
     }
 
     /// The rows for which `test` holds.

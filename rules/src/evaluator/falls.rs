@@ -3,7 +3,7 @@
 
 use super::bits;
 use super::chunk::Chunk;
-use super::lanes::Lanes;
+use super::lanes::{Lanes, ordered};
 
 pub(super) struct Falls {
     /// Where each vector starts, with a flag for each of its lanes that is watched.
@@ -34,14 +34,14 @@ impl Falls {
         if !std::mem::replace(&mut self.has_begun, true) {
             self.none_since.fill(chunk.sample(0));
         }
-        let (bias, before) = (V::load(&[V::BIAS; 4]), chunk.row_at(chunk.held.saturating_sub(1)));
+        let before = chunk.row_at(chunk.held.saturating_sub(1));
         let [front, back] = chunk.halves();
         let before_back = (chunk.len / 2).checked_sub(1).map_or(before, |row| chunk.row(row));
         for &(start, watched) in &self.strips {
-            let load = |row: &[u64]| V::load(&row[start..start + V::WORDS]).xor(bias);
-            let (mut previous, mut fell) = ([before, before_back].map(load), [V::load(&[0; 4]); 2]);
+            let mut previous = [ordered::<V>(before, start), ordered(before_back, start)];
+            let mut fell = [V::load(&[0; 4]); 2];
             for rows in front.clone().zip(back.clone()) {
-                let now = [load(rows.0), load(rows.1)];
+                let now = [ordered::<V>(rows.0, start), ordered(rows.1, start)];
                 fell = [fell[0].or(previous[0].above(now[0])), fell[1].or(previous[1].above(now[1]))];
                 previous = now;
             }
@@ -54,7 +54,6 @@ impl Falls {
     /// A flag for each watched word from `start` that may have fallen after `sample`.
     #[inline(always)]
     pub fn after<V: Lanes>(&self, sample: u64, start: usize) -> u32 {
-        let bias = V::load(&[V::BIAS; 4]);
-        V::load(&self.none_since[start..]).xor(bias).above(V::load(&[sample; 4]).xor(bias)).flags()
+        ordered::<V>(&self.none_since, start).above(ordered(&[sample; 4], 0)).flags()
     }
 }

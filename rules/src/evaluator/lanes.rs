@@ -60,6 +60,7 @@ impl Backend {
 }
 
 /// Work that is written once for all back ends. `run` must inline, to take on its caller's instructions.
+/// So must whatever touches a vector for it, which rules out closures.
 pub(super) trait Job {
     fn run<V: Lanes>(self);
 }
@@ -79,6 +80,12 @@ pub(super) trait Lanes: Copy {
     fn above(self, other: Self) -> Self;
     /// Bit n is lane n's flag.
     fn flags(self) -> u32;
+}
+
+/// The words from `start`, ready for [`Lanes::above`].
+#[inline(always)]
+pub(super) fn ordered<V: Lanes>(words: &[u64], start: usize) -> V {
+    V::load(&words[start..start + V::WORDS]).xor(V::load(&[V::BIAS; 4]))
 }
 
 impl Lanes for u64 {

@@ -10,7 +10,7 @@ use super::bits;
 use super::chunk::{CHUNK_ROWS, Chunk};
 use super::condition::Band;
 use super::falls::Falls;
-use super::lanes::{Backend, Job, Lanes};
+use super::lanes::{Backend, Job, Lanes, ordered};
 use super::look_back::LookBack;
 
 /// Probes on neighbouring words, which one vector checks.
@@ -133,17 +133,16 @@ impl<F: FnMut(usize)> Job for Check<'_, F> {
 
 #[inline(always)]
 fn bounds<V: Lanes>(strip: &Strip) -> (V, V) {
-    let bias = V::load(&[V::BIAS; 4]);
-    (V::load(&strip.low).xor(bias), V::load(&strip.span).xor(bias))
+    (ordered(&strip.low, 0), ordered(&strip.span, 0))
 }
 
 #[inline(always)]
 fn check_values<V: Lanes>(strip: &Strip, [front, back]: [ChunksExact<u64>; 2]) -> u32 {
     let ((low, span), words) = (bounds::<V>(strip), strip.start..strip.start + V::WORDS);
-    let check = |row: &[u64]| V::load(&row[words.clone()]).sub(low).above(span);
     let mut outside = [V::load(&[0; 4]); 2];
     for (one, other) in front.zip(back) {
-        outside = [outside[0].or(check(one)), outside[1].or(check(other))];
+        let (one, other) = (V::load(&one[words.clone()]), V::load(&other[words.clone()]));
+        outside = [outside[0].or(one.sub(low).above(span)), outside[1].or(other.sub(low).above(span))];
     }
     outside[0].or(outside[1]).flags()
 }
