@@ -5,7 +5,7 @@ use std::hint::black_box;
 use criterion::{Criterion, Throughput};
 use traceback_rules::{Backend, Block, Evaluator, RuleSet, Test};
 
-use crate::workload::{self, BLOCK_ROWS, DEPTH, WIDTH};
+use crate::workload::{self, BLOCK_ROWS, DEPTH, FAR, NEAR, WIDTH};
 
 const ROWS: usize = 32_768;
 
@@ -43,14 +43,16 @@ fn by_block(set: &RuleSet, ring: &[u64], backend: Backend) -> u64 {
 }
 
 pub fn run(criterion: &mut Criterion) {
-    for (name, rules, hovering, lose_one_in) in [
-        ("quiet", 32, 0, u32::MAX),
-        ("quiet, 512 rules", 512, 0, u32::MAX),
-        ("one rule hovers", 32, 1, u32::MAX),
-        ("all rules hover", 32, 32, u32::MAX),
-        ("10% lost", 32, 0, 10),
+    for (name, rules, hovering, margin, lose_one_in) in [
+        ("quiet, far", 32, 0, FAR, u32::MAX),
+        ("quiet", 32, 0, NEAR, u32::MAX),
+        ("quiet, 512 rules", 512, 0, NEAR, u32::MAX),
+        ("one rule hovers", 32, 1, NEAR, u32::MAX),
+        ("all rules hover", 32, 32, NEAR, u32::MAX),
+        ("10% lost, far", 32, 0, FAR, 10),
+        ("10% lost", 32, 0, NEAR, 10),
     ] {
-        let (set, rows) = (workload::rules(rules, hovering), workload::rows(ROWS, lose_one_in));
+        let (set, rows) = (workload::rules(rules, hovering, margin), workload::rows(ROWS, lose_one_in));
         let mut group = criterion.benchmark_group(format!("evaluator/{name}"));
         group.throughput(Throughput::Elements(ROWS as u64));
         group.bench_function("per sample", |bench| bench.iter(|| per_sample(&set, black_box(&rows))));

@@ -9,7 +9,7 @@ use traceback_engine::{Config, Engine, Next, Reply, Source, SourceError, SourceI
 use traceback_eventlog::recording::Packer;
 use traceback_eventlog::{CounterInfo, Header, Sink, Stream, recording, text};
 
-use crate::workload::{self, BLOCK_ROWS, COUNTERS, WIDTH};
+use crate::workload::{self, BLOCK_ROWS, COUNTERS, NEAR, WIDTH};
 
 const ROWS: usize = 200_000;
 const QUEUE_WORDS: usize = 1 << 17;
@@ -122,7 +122,7 @@ pub fn run(criterion: &mut Criterion) {
         let start = || {
             let folder = tempfile::tempdir().expect("a scratch folder");
             let builder =
-                Engine::builder(Config::from_set(workload::rules(32, hovering))).wait_on_overflow(true);
+                Engine::builder(Config::from_set(workload::rules(32, hovering, NEAR))).wait_on_overflow(true);
             let builder = builder.recording(folder.path().join("events.tbr"));
             let builder =
                 if with_text { builder.text_log(folder.path().join("events.log")) } else { builder };

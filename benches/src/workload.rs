@@ -27,14 +27,18 @@ pub fn rows(count: usize, lose_one_in: u32) -> Vec<u64> {
     rows
 }
 
-/// The first `hovering` rules have thresholds in the midst of their values; the rest are near but quiet.
-pub fn rules(count: usize, hovering: usize) -> RuleSet {
+/// A rise this many percent under its threshold is too near for the screen's bounds, at this depth.
+pub const NEAR: u64 = 3;
+pub const FAR: u64 = 25;
+
+/// The first `hovering` rules have thresholds in the midst of their values; the rest are quiet.
+pub fn rules(count: usize, hovering: usize, margin: u64) -> RuleSet {
     let rule = |index: usize| {
         let (column, hovers) = (index % COUNTERS, index < hovering);
         let (comparison, threshold) = match STEPS[column % 4] {
             700 => ("gt", if hovers { 700 } else { 901 }),
             0 => ("inc_gt", u64::from(!hovers)),
-            step => ("dt_gt", step * DEPTH as u64 * if hovers { 100 } else { 103 } / 100),
+            step => ("dt_gt", step * DEPTH as u64 * if hovers { 100 } else { 100 + margin } / 100),
         };
         format!(
             r#"{{"name": "r", "data_id": "c{column}", "comparison_type": "{comparison}", "comparison_value": {threshold}}}"#
