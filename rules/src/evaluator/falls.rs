@@ -3,7 +3,7 @@
 
 use super::bits;
 use super::chunk::Chunk;
-use super::lanes::{Lanes, ordered};
+use super::lanes::{Backend, Lanes, ordered};
 
 pub(super) struct Falls {
     /// Where each vector starts, with a flag for each of its lanes that is watched.
@@ -14,17 +14,10 @@ pub(super) struct Falls {
 }
 
 impl Falls {
-    /// Watches these words of a row, `lanes` at a time.
-    pub fn new(mut words: Vec<usize>, width: usize, lanes: usize) -> Self {
+    /// Watches these words of a row.
+    pub fn new(mut words: Vec<usize>, width: usize, backend: Backend) -> Self {
         words.sort_unstable();
-        let mut strips: Vec<(usize, u32)> = Vec::new();
-        for word in words {
-            match strips.last_mut().filter(|(start, _)| word < start + lanes) {
-                Some((start, watched)) => *watched |= 1 << (word - *start),
-                None => strips.push((word.min(width - lanes), 1 << word.saturating_sub(width - lanes))),
-            }
-        }
-        Self { strips, none_since: vec![u64::MAX; width], has_begun: false }
+        Self { strips: backend.cover(words, width), none_since: vec![u64::MAX; width], has_begun: false }
     }
 
     /// Must see every chunk, in order.

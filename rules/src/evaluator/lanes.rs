@@ -47,6 +47,21 @@ impl Backend {
         if self == Self::PORTABLE { 1 } else { 4 }
     }
 
+    /// Covers sorted `words` of a row with vectors: where each starts, with a flag for each of its lanes that
+    /// is one of them. The last moves left to stay inside the row.
+    pub(super) fn cover(self, words: impl IntoIterator<Item = usize>, width: usize) -> Vec<(usize, u32)> {
+        let mut strips: Vec<(usize, u32)> = Vec::new();
+        for word in words {
+            if let Some((start, lanes)) = strips.last_mut().filter(|(start, _)| word < start + self.words()) {
+                *lanes |= 1 << (word - *start);
+            } else {
+                let start = word.min(width - self.words());
+                strips.push((start, 1 << (word - start)));
+            }
+        }
+        strips
+    }
+
     pub(super) fn run(self, job: impl Job) {
         match self.0 {
             Isa::Portable => job.run::<u64>(),

@@ -46,21 +46,18 @@ impl Screen {
         let (mut groups, mut places) = (Vec::new(), Vec::new());
         for sharing in probes.chunk_by(|a, b| a.0 == b.0) {
             let mut strips: Vec<Strip> = Vec::new();
-            for &(_, word) in sharing {
-                if strips.last().is_none_or(|strip| word >= strip.start + backend.words()) {
-                    let start = word.min(width - backend.words());
-                    strips.push(Strip { start, low: [0; 4], span: [u64::MAX; 4], probed: 0, probes: [0; 4] });
+            for (start, probed) in backend.cover(sharing.iter().map(|probe| probe.1), width) {
+                let mut strip = Strip { start, low: [0; 4], span: [u64::MAX; 4], probed, probes: [0; 4] };
+                for lane in bits(probed.into()) {
+                    strip.probes[lane] = places.len();
+                    places.push((groups.len(), strips.len(), lane));
                 }
-                let strip = strips.len() - 1;
-                let lane = word - strips[strip].start;
-                strips[strip].probed |= 1 << lane;
-                strips[strip].probes[lane] = places.len();
-                places.push((groups.len(), strip, lane));
+                strips.push(strip);
             }
             groups.push(Group { back: LookBack::new(sharing[0].0), strips });
         }
         let rising = probes.iter().filter(|probe| probe.0 > 0).map(|probe| probe.1).collect();
-        Self { backend, groups, falls: Falls::new(rising, width, backend.words()), places }
+        Self { backend, groups, falls: Falls::new(rising, width, backend), places }
     }
 
     pub fn group_of(&self, probe: usize) -> usize {
