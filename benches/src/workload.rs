@@ -67,6 +67,7 @@ pub fn rules(count: usize, hovering: usize, margin: u64) -> RuleSet {
         counters: (0..COUNTERS).map(counter).collect(),
         rules: (0..count).map(|index| rule(index % COUNTERS, index < hovering, margin)).collect(),
         warnings: Vec::new(),
+        ..Default::default()
     }
 }
 
@@ -79,6 +80,7 @@ fn rule(index: usize, hovers: bool, margin: u64) -> Rule {
         begin_after,
         end_after,
         cooldown: 0,
+        ..Default::default()
     };
     match column(index) {
         Column::Total { step } => {

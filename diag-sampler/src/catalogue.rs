@@ -5,8 +5,9 @@ use std::fmt;
 
 pub use crate::sources::doca::{name_for_id, parse_hex};
 pub use crate::sources::{AtTop, Facts, Width, guess_unit};
-use crate::sources::{NameError, SOURCES, SourceKind};
+use crate::sources::{NameError, Needs, SOURCES, SourceKind, derived, doca};
 use crate::spelling::nearest;
+use crate::wildcard;
 
 /// A counter: the source that reads it, and its name there. It is displayed as its canonical `data_id`.
 #[derive(Clone)]
@@ -30,6 +31,12 @@ impl CounterId {
             return Self::parse_prefixed(source, &head, rest.trim());
         }
         for source in SOURCES.iter().filter(|source| source.prefix.is_none()) {
+            if wildcard::is_pattern(text)
+                && let Some(first) = doca::expand(text).first()
+            {
+                return Self::parse(first)
+                    .map(|_| Self { source, name: text.to_lowercase().replace(' ', "") });
+            }
             match (source.parse)(text) {
                 Ok(name) => return Ok(Self { source, name }),
                 Err(NameError::Malformed(fault)) => return Err(fault),
@@ -42,6 +49,9 @@ impl CounterId {
     fn parse_prefixed(source: &'static SourceKind, prefix: &str, name: &str) -> Result<Self, String> {
         if name.is_empty() {
             return Err(format!("needs a name after \"{prefix}:\""));
+        }
+        if wildcard::is_pattern(name) && source.name != derived::NAME {
+            return Ok(Self { source, name: name.to_owned() });
         }
         match (source.parse)(name) {
             Ok(name) => Ok(Self { source, name }),
@@ -69,9 +79,32 @@ impl CounterId {
         self.source.is_hardware()
     }
 
-    /// Its kind and unit, as far as they are known.
+    /// Whether it is read from a network interface, which may take the driver long.
+    pub fn is_of_interface(&self) -> bool {
+        self.source.needs == Needs::Interface
+    }
+
+    /// Whether it stands for every counter that matches it. A program names its own counters as it likes.
+    pub fn is_pattern(&self) -> bool {
+        wildcard::is_pattern(&self.name) && self.source.prefix != Some("app")
+    }
+
+    /// Its kind and unit, as far as they are known. A pattern has those of its first match that is known in advance.
     pub fn facts(&self) -> Facts {
-        (self.source.facts)(&self.name)
+        if !self.is_pattern() {
+            return (self.source.facts)(&self.name);
+        }
+        if self.is_hardware() {
+            let first = doca::expand(&self.name).first().and_then(|first| Self::parse(first).ok());
+            return first.map(|first| first.facts()).unwrap_or_default();
+        }
+        let first = self.source.known_names().into_iter().find(|known| wildcard::matches(&self.name, known));
+        (self.source.facts)(first.as_ref().unwrap_or(&self.name))
+    }
+
+    /// For a derived counter, the IDs of the total that is divided and of the one that it is divided by.
+    pub fn totals(&self) -> Option<[String; 2]> {
+        derived::totals(&self.name).filter(|_| self.source.name == derived::NAME)
     }
 }
 

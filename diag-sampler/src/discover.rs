@@ -1,11 +1,12 @@
 //! Which devices this host has, and which counters each of them has.
 
 use crate::catalogue::CounterId;
-use crate::device_names::DeviceNames;
+use crate::device_names::{DeviceNames, no_such_device};
 pub use crate::linux::ReadCost;
 use crate::linux::{self, Plan, Wanted};
 use crate::source::SourceError;
-use crate::sources::{Listed, NamedDevice, Needs, Opens, SOURCES, SourceKind, doca};
+use crate::sources::{Listed, NamedDevice, Opens, SOURCES, SourceKind, doca};
+use crate::wildcard;
 
 /// A device, and the sources that can read it.
 #[derive(Clone, Debug)]
@@ -93,6 +94,49 @@ pub fn names_of(name: &str) -> Vec<DeviceNames> {
     doca::names_of(name).into_iter().chain(linux::meant_by(name)).collect()
 }
 
+/// The devices that `-d` arguments stand for, in order and each once. A pattern gives them by the names that match.
+pub fn expand(arguments: &[&str]) -> Result<Vec<String>, SourceError> {
+    if let [only] = arguments
+        && !wildcard::is_pattern(only)
+    {
+        return Ok(vec![(*only).to_owned()]);
+    }
+    let known: Vec<DeviceNames> = devices().devices.into_iter().map(|device| device.names).collect();
+    let mut chosen: Vec<String> = Vec::new();
+    let mut identities: Vec<Vec<DeviceNames>> = Vec::new();
+    for &argument in arguments {
+        let mut names = vec![argument.to_owned()];
+        if wildcard::is_pattern(argument) {
+            let matching =
+                |device: &DeviceNames| device.all().into_iter().find(|it| wildcard::matches(argument, it));
+            names = known.iter().filter_map(matching).collect();
+            // The shorter name comes first, so that `mlx5_9` is before `mlx5_10`.
+            names.sort_by_key(|name| (name.len(), name.clone()));
+        }
+        if names.is_empty() || names.iter().any(|name| names_of(name).is_empty()) {
+            return Err(no_such_device(argument, known));
+        }
+        for name in names {
+            let identity = names_of(&name);
+            if !identities.contains(&identity) {
+                identities.push(identity);
+                chosen.push(name);
+            }
+        }
+    }
+    Ok(chosen)
+}
+
+/// What the ports of one card have in common: their PCI address without its function. Only DOCA is asked.
+pub fn card_of(name: &str) -> Option<String> {
+    Some(doca::names_of(name)?.pci?.rsplit_once('.')?.0.to_owned())
+}
+
+/// Why DOCA's hardware counters can never be read from this device, if that is so. They are not taken over.
+pub fn lack_of_hardware(name: &str) -> Option<SourceError> {
+    doca::obstacle_of(name).filter(|error| !matches!(error, SourceError::Failed(_) | SourceError::InUse(_)))
+}
+
 /// The device, with the polled sources that list a counter for it. A hardware source is not asked, because
 /// listing its counters would take them over.
 fn with_linux_sources(names: DeviceNames) -> Device {
@@ -143,7 +187,7 @@ pub fn read_cost<'a>(
     period_ns: u64,
 ) -> Option<ReadCost> {
     let mut ids: Vec<CounterId> = ids.into_iter().filter_map(|id| CounterId::parse(id).ok()).collect();
-    ids.retain(|id| id.source().needs == Needs::Interface);
+    ids.retain(CounterId::is_of_interface);
     if ids.is_empty() {
         return None;
     }

@@ -5,11 +5,12 @@
 //! and a value that could not be read is a bit in the row's mask: neither is ever made up.
 //!
 //! The kinds of counter (DOCA's IDs, `netdev:`, `ethtool:` and so on) are the rows of one table, in
-//! [`sources`]. Three modules put that table to use:
+//! [`sources`]. Four modules put that table to use:
 //!
 //! - [`catalogue`] reads a `data_id`, and says what is known about it.
-//! - [`Selection`] opens the source that reads a run's counters.
+//! - [`Selection`] opens the source that reads a track's counters.
 //! - [`discover`] lists this host's devices and their counters.
+//! - [`inventory`] says what a pattern comes to on a device, and which counters that lacks.
 //!
 //! [`mend`] takes bad readings out of rows, both those of the polled sources and those of a replay.
 //!
@@ -18,6 +19,7 @@
 pub mod catalogue;
 mod device_names;
 pub mod discover;
+pub mod inventory;
 mod linux;
 pub mod mend;
 mod pacer;
@@ -26,6 +28,7 @@ mod source;
 pub mod sources;
 mod spelling;
 mod stamper;
+pub mod wildcard;
 
 pub use device_names::DeviceNames;
 pub use mend::Column;

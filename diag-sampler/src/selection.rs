@@ -1,12 +1,13 @@
-//! The counters of one run, and the opening of the one source that reads them all.
+//! The counters of one track, and the opening of the one source that reads them all.
 
 use crate::catalogue::CounterId;
+use crate::device_names::DeviceNames;
 use crate::linux::{self, Plan, Wanted};
 use crate::mend::{Column, Mender, Treatment};
 use crate::source::{Source, SourceError};
 use crate::sources::{Needs, OpenRequest, Opens, SOURCES, SourceKind};
 
-/// Why some columns cannot be one run's.
+/// Why some columns cannot be one track's.
 #[derive(Debug, thiserror::Error)]
 pub enum SelectionError {
     /// A `data_id` names no counter.
@@ -18,10 +19,7 @@ pub enum SelectionError {
         fault: String,
     },
     /// No one source reads all the counters.
-    #[error(
-        "data-ids mixes DOCA hardware counters ({hardware}) with Linux counters ({linux}); one run uses one kind \
-         or the other, so put them in two rules files and run two recorders"
-    )]
+    #[error("{hardware} is sampled by the device and {linux} is not, so they cannot be on one track")]
     Mixed {
         /// The first hardware counter.
         hardware: CounterId,
@@ -37,7 +35,7 @@ struct Selected {
     treatment: Treatment,
 }
 
-/// The counters of one run, in the order of a row's values. One source reads them all.
+/// The counters of one track, in the order of a row's values. One source reads them all.
 #[derive(Clone, Debug)]
 pub struct Selection {
     counters: Vec<Selected>,
@@ -108,6 +106,9 @@ impl Selection {
     fn begin_plan(&self, device: &str) -> Result<Plan, SourceError> {
         if device.is_empty() {
             return Ok(Plan::without_device());
+        }
+        if self.ids().all(|id| id.source().needs == Needs::DocaDevice) {
+            return Ok(Plan::new(device, DeviceNames::default()));
         }
         let needs_interface = self.ids().any(|id| id.source().needs == Needs::Interface);
         let names = if needs_interface { linux::find_unambiguous(device)? } else { linux::find(device)? };

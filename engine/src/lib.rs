@@ -55,10 +55,19 @@ pub use output::notice::{Event, Notice};
 pub use output::run_info::RunInfo;
 pub use run::no_verdict::{NoVerdict, NoVerdictCause};
 pub use run::recover::recover;
-pub use run::stats::{RuleStats, Stats, WriteStats};
+pub use run::stats::{RuleStats, Stats, TrackStats, WriteStats};
 pub use sync::timing::Latency;
 pub use traceback_diag_sampler::{
     Clock, ClockKind, Next, Reply, Source, SourceError, SourceInfo, Timing, host_ns as now_ns,
 };
 pub use traceback_eventlog::Timestamps;
 pub use track::state::SourceState;
+
+/// What the `traceback` program shares with the engine. None of it is promised to stay.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::api::builder::{Preview, TrackPreview};
+    pub use crate::feed::catalogue::look_up;
+    pub use crate::feed::device::selection_of;
+    pub use crate::feed::fitting::matches_of;
+}

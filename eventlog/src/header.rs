@@ -21,7 +21,7 @@ const APPLICATION: &str = "application";
 const TIMING_NAMES: [(Timing, &str); 3] =
     [(Timing::Paced, "paced"), (Timing::Stamped, "stamped"), (Timing::Untimed, "untimed")];
 
-/// A run's description. It is stored as JSON, so a later release may add fields.
+/// A run's description, or that of one of its tracks. It is stored as JSON, so a later release may add fields.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Header {
@@ -68,6 +68,41 @@ pub struct Header {
     pub reloads: u32,
     /// Where the device is, in the site's own terms.
     pub labels: BTreeMap<String, String>,
+    /// The counters that a reader works out from two columns.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub derived: Vec<DerivedInfo>,
+    /// Its place among the tracks of its run. A run of one track has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub track: Option<TrackInfo>,
+}
+
+/// One of several tracks that were recorded together. Each has a header, rows and notes of its own.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TrackInfo {
+    /// Its number, from 0.
+    pub number: u16,
+    /// The [`Header::run`] of track 0.
+    pub of_run: String,
+    /// Whether its counters are the host's, and so belong with every device.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub host_wide: bool,
+}
+
+/// A level that is the rise of one column over that of another.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct DerivedInfo {
+    /// The user's name for it.
+    pub name: String,
+    /// Its ID in the catalogue, if it has one.
+    pub id: String,
+    /// The column that is divided, as an index into [`Header::counters`].
+    pub counter: usize,
+    /// The column that it is divided by.
+    pub per: usize,
+    /// The quotient's unit. With `ppm`, the quotient is multiplied by a million.
+    pub unit: Option<String>,
 }
 
 fn is_zero(number: &u32) -> bool {
@@ -117,6 +152,13 @@ pub struct RuleInfo {
     pub since: u32,
     /// The number of the reload that removed it, in a header that has kept it after that.
     pub until: Option<u32>,
+    /// Its conditions on other tracks, in words.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub elsewhere: Vec<String>,
+    /// Whether it is an *echo*: it has no conditions, and its markers are no events. They say for how long this
+    /// track was captured because a rule of this name had an event on another.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub echo: bool,
 }
 
 /// One condition of a rule.
@@ -199,6 +241,34 @@ impl Header {
         self.rules.get(number as usize).or_else(|| self.later_rules.get(&number))
     }
 
+    /// Whether the markers with this number are an [echo's](RuleInfo::echo).
+    pub fn is_echo(&self, number: u32) -> bool {
+        self.track.is_some() && self.rule(number).is_some_and(|rule| rule.echo)
+    }
+
+    /// The number of its track, which is 0 in a run of one.
+    pub fn track_number(&self) -> u16 {
+        self.track.as_ref().map_or(0, |track| track.number)
+    }
+
+    /// The sources of its counters, which tell one device's tracks apart: `doca`, or `netdev+rdma`.
+    pub fn sources(&self) -> String {
+        let mut sources: Vec<&str> = Vec::new();
+        for counter in &self.counters {
+            let prefix = counter.id.split(':').next().unwrap_or_default();
+            let source = if prefix.starts_with("0x") || prefix.contains('*') { "doca" } else { prefix };
+            if !source.is_empty() && !sources.contains(&source) {
+                sources.push(source);
+            }
+        }
+        sources.join("+")
+    }
+
+    /// The ID that all tracks of its run have in common.
+    pub fn whole_run(&self) -> &str {
+        self.track.as_ref().map_or(&self.run, |track| &track.of_run)
+    }
+
     /// Each rule with its number, in the order of those.
     pub fn numbered_rules(&self) -> impl Iterator<Item = (u32, &RuleInfo)> {
         (0..).zip(&self.rules).chain(self.later_rules.iter().map(|(&number, rule)| (number, rule)))
@@ -273,6 +343,8 @@ impl Header {
         (1..=MAX_COUNTERS).contains(&counters)
             && (1..=MAX_HISTORY_BYTES).contains(&history_bytes)
             && self.period_ns > 0
+            && self.derived.len() <= MAX_COUNTERS
+            && self.derived.iter().all(|derived| derived.counter.max(derived.per) < counters)
             && self
                 .later_rules
                 .keys()
@@ -292,8 +364,12 @@ impl Header {
                 defuse(unit);
             }
         }
+        for derived in &mut self.derived {
+            [&mut derived.name, &mut derived.id].into_iter().chain(&mut derived.unit).for_each(defuse);
+        }
         for rule in self.rules.iter_mut().chain(self.later_rules.values_mut()) {
             defuse(&mut rule.name);
+            rule.elsewhere.iter_mut().for_each(defuse);
             for condition in &mut rule.conditions {
                 defuse(&mut condition.comparison);
                 defuse(&mut condition.threshold);

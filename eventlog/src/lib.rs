@@ -36,7 +36,9 @@ pub mod text;
 mod varint;
 
 pub use fork::Process;
-pub use header::{ConditionInfo, CounterInfo, Header, RuleInfo, Timestamps, UNKNOWN_RULE};
+pub use header::{
+    ConditionInfo, CounterInfo, DerivedInfo, Header, RuleInfo, Timestamps, TrackInfo, UNKNOWN_RULE,
+};
 pub use item::{Damage, Item, ReadError};
 pub use limit::{Clocks, LimitStatus, WriteLimit};
 pub use note::{Anchor, Capture, Cause, Clock, Gap, MANUAL_RULE, Marker, Note, OpenEvents, Reason};

@@ -20,7 +20,7 @@ fn condition(input: &mut Unstructured, counters: usize, depth: u64) -> Result<Co
     let per = input.choose_index(counters)?;
     let ratio = Test::RatioAbove { window, per, min_per: input.int_in_range(1..=9)?, scale: 10 };
     let tests =
-        [Test::Above, Test::Below, Test::Step, Test::RiseAbove { window }, Test::RiseBelow { window }, ratio];
+        [Test::Above, Test::Below, Test::Step, Test::Changed, Test::RiseAbove { window }, Test::RiseBelow { window }, ratio];
     let test = *input.choose(&tests)?;
     let threshold = number(input)?;
     let is_rate = matches!(test, Test::RiseAbove { .. } | Test::RiseBelow { .. }) && input.arbitrary()?;

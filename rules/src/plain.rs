@@ -124,7 +124,7 @@ impl Verdict {
 
 #[derive(Clone, Default)]
 struct ConditionState {
-    /// The value from which `inc_gt` measures its step.
+    /// The value from which `inc_gt` measures its step, or which `changed` compares with.
     base: Option<i128>,
     /// The sample since which no value has been missing.
     present_since: Option<u64>,
@@ -148,6 +148,9 @@ impl ConditionState {
             Test::Above => Verdict::on(value, value > threshold),
             Test::Below => Verdict::on(value, value < threshold),
             Test::Step => self.step(value, threshold),
+            Test::Changed => {
+                Verdict::on(value, self.base.replace(value).is_some_and(|before| before != value))
+            }
             Test::RiseAbove { window } | Test::RiseBelow { window } => {
                 rise_verdict(condition, seen, window, window_start(window)?)?
             }

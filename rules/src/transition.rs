@@ -47,6 +47,8 @@ impl Measure {
         match condition.test {
             Test::Above | Test::RiseAbove { .. } | Test::Step => own > others,
             Test::Below | Test::RiseBelow { .. } => own < others,
+            // No value is more of a change than another, so the event keeps the one that began it.
+            Test::Changed => false,
             // Multiplying out the divisors keeps the comparison exact.
             Test::RatioAbove { .. } => self.times(other.per) > other.times(self.per),
         }

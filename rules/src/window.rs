@@ -54,7 +54,7 @@ impl Condition {
                 let elapsed_ns = timeline.elapsed_ns(old, now);
                 measure.elapsed_ns = elapsed_ns.filter(|&elapsed_ns| elapsed_ns != nominal_ns).unwrap_or(0);
             }
-            Test::Above | Test::Below | Test::Step => {}
+            Test::Above | Test::Below | Test::Step | Test::Changed => {}
         }
         measure
     }
@@ -132,7 +132,9 @@ impl Condition {
         let newest = history.count().checked_sub(1)?;
         let value = |index: usize, column: usize| layout.value(history.row(index), column).map(i128::from);
         let start = match self.test {
-            Test::Above | Test::Below => return Some(Measure::whole(value(newest, self.column)?)),
+            Test::Above | Test::Below | Test::Changed => {
+                return Some(Measure::whole(value(newest, self.column)?));
+            }
             Test::Step => newest.checked_sub(1)?,
             Test::RiseAbove { window } | Test::RiseBelow { window } | Test::RatioAbove { window, .. } => {
                 window_start(history, newest, window, self.side())?

@@ -1,6 +1,6 @@
 //! Rules and quantities in plain words and real units.
 
-use crate::{Condition, Counter, Kind, Rule, RuleSet, Test};
+use crate::{Condition, Counter, Derived, Kind, Rule, RuleSet, Test};
 
 const NS_PER_US: f64 = 1e3;
 const NS_PER_SECOND: f64 = 1e9;
@@ -81,6 +81,11 @@ pub fn amount(value: f64, unit: Option<&str>) -> String {
         Some("us") => duration(value * NS_PER_US),
         Some("bytes") => format!("{number} {prefix}B"),
         Some("percent") => format!("{}%", digits(value)),
+        Some(Derived::SHARE_UNIT) => format!("{}%", digits(value / 1e4)),
+        // These carry a prefix of their own, or take none.
+        Some(unit @ ("Gbit/s" | "Mbit/s" | "MT/s" | "Celsius" | "mV" | "uA" | "uW" | "ms")) => {
+            format!("{value:.0} {unit}")
+        }
         Some(unit) if number == "1" && prefix.is_empty() => format!("1 {}", singular(unit)),
         Some(unit) => format!("{number}{prefix} {unit}"),
         None => format!("{number}{prefix}"),
@@ -153,6 +158,11 @@ impl RuleSet {
         Wording { set: self, has_times: true }.describe(rule)
     }
 
+    /// Says what `condition` tests.
+    pub(crate) fn describe_condition(&self, condition: &Condition) -> String {
+        Wording { set: self, has_times: true }.describe_condition(condition)
+    }
+
     /// Says the same for data with no times: in samples and counts, with no durations or rates.
     pub fn describe_in_samples(&self, rule: &Rule) -> String {
         Wording { set: self, has_times: false }.describe(rule)
@@ -166,24 +176,26 @@ struct Wording<'a> {
 }
 
 impl Wording<'_> {
-    fn length(&self, samples: u64) -> String {
-        if self.has_times { self.set.span(samples) } else { samples_text(samples) }
+    fn length(&self, samples: u64, period_ns: u64) -> String {
+        if self.has_times { duration(samples as f64 * period_ns as f64) } else { samples_text(samples) }
     }
 
     fn describe(&self, rule: &Rule) -> String {
-        let conditions: Vec<String> =
+        let period_ns = self.set.period_of_rule(rule);
+        let mut conditions: Vec<String> =
             rule.conditions.iter().map(|condition| self.describe_condition(condition)).collect();
+        conditions.extend(rule.awaited().iter().map(|awaited| awaited.words.clone()));
         let mut text = format!("begins when {}", conditions.join(" and "));
         if rule.begin_after > 1 {
-            text += &format!(", for {} on end", self.length(rule.begin_after));
+            text += &format!(", for {} on end", self.length(rule.begin_after, period_ns));
         }
         if rule.end_after == 1 {
             text += "; ends on the first miss";
         } else if rule.end_after > 1 {
-            text += &format!("; ends after {} without a match", self.length(rule.end_after));
+            text += &format!("; ends after {} without a match", self.length(rule.end_after, period_ns));
         }
         if rule.cooldown > 0 {
-            text += &format!("; then rests for {}", self.length(rule.cooldown));
+            text += &format!("; then rests for {}", self.length(rule.cooldown, period_ns));
         }
         text
     }
@@ -193,10 +205,12 @@ impl Wording<'_> {
         let name = &counter.name;
         let threshold = amount(condition.threshold as f64, counter.unit.as_deref());
         let is_gauge = counter.kind == Some(Kind::Gauge);
-        let pace = |window| self.pace(counter, condition.threshold, window);
+        let period_ns = self.set.period_of(condition.column);
+        let pace = |window: u64| pace(counter, condition.threshold, window as f64 * period_ns as f64);
         let claim = match condition.test {
             Test::Above => format!("is above {threshold}"),
             Test::Below => format!("is below {threshold}"),
+            Test::Changed => "changes".to_owned(),
             Test::Step => format!("has risen by {threshold} or more"),
             Test::RiseAbove { .. } if is_gauge => format!("rises by more than {threshold}"),
             Test::RiseBelow { .. } if is_gauge => format!("rises by less than {threshold}"),
@@ -216,16 +230,15 @@ impl Wording<'_> {
             }
         };
         match condition.test.window() {
-            Some(window) => format!("{name} {claim} over {}", self.length(window)),
+            Some(window) => format!("{name} {claim} over {}", self.length(window, period_ns)),
             None => format!("{name} {claim}"),
         }
     }
+}
 
-    /// The rate at which `counter` gains `rise` in `window` samples.
-    fn pace(&self, counter: &Counter, rise: u64, window: u64) -> String {
-        let window_ns = window as f64 * self.set.period_ns as f64;
-        rate_of(&counter.id, rise as f64 * NS_PER_SECOND / window_ns, counter.unit.as_deref())
-    }
+/// The rate at which `counter` gains `rise` in `window_ns`.
+fn pace(counter: &Counter, rise: u64, window_ns: f64) -> String {
+    rate_of(&counter.id, rise as f64 * NS_PER_SECOND / window_ns, counter.unit.as_deref())
 }
 
 #[cfg(test)]

@@ -15,12 +15,13 @@ fn set_of(counters: usize, depth: u64, rules: Vec<Rule>) -> RuleSet {
         counters: (0..counters).map(counter).collect(),
         rules,
         warnings: vec![],
+        ..Default::default()
     }
 }
 
 fn rule(test: Test, threshold: u64, begin_after: u64, end_after: u64) -> Rule {
     let conditions = vec![Condition { column: 0, test, threshold, rate: None }];
-    Rule { name: "r".into(), conditions, begin_after, end_after, cooldown: 0 }
+    Rule { name: "r".into(), conditions, begin_after, end_after, cooldown: 0, ..Default::default() }
 }
 
 fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
@@ -89,6 +90,7 @@ fn random_rule(rng: &mut Rng, layout: Layout, depth: u64, rows: &[u64]) -> Rule 
             (Test::RiseAbove { window }, rise),
             (Test::RiseBelow { window }, rise),
             (Test::Step, rng.u64(..2000) >> rng.u8(..10)),
+            (Test::Changed, 0),
             (ratio, rng.u64(..50)),
         ];
         let (test, threshold) = pick(rng, &choices);
@@ -106,6 +108,7 @@ fn random_rule(rng: &mut Rng, layout: Layout, depth: u64, rows: &[u64]) -> Rule 
         begin_after: pick(rng, &runs),
         end_after: pick(rng, &runs),
         cooldown,
+        ..Default::default()
     }
 }
 

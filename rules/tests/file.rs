@@ -17,6 +17,7 @@ fn resolve(id: &str) -> Result<Counter, String> {
         kind,
         unit: unit.map(Into::into),
         bits: None,
+        ..Default::default()
     })
 }
 

@@ -9,7 +9,7 @@ const ROWS: usize = 1500;
 
 fn rule_on(column: usize, test: Test) -> Rule {
     let conditions = vec![Condition { column, test, threshold: 1 << 40, rate: None }];
-    Rule { name: "r".into(), conditions, begin_after: 1, end_after: 1, cooldown: 0 }
+    Rule { name: "r".into(), conditions, begin_after: 1, end_after: 1, cooldown: 0, ..Default::default() }
 }
 
 /// Steady totals, each of which now and then has no value for a while.
@@ -45,7 +45,8 @@ fn a_rule_lacks_values_exactly_while_one_is_missing_within_its_window() {
             rule_on(2, Test::Step),
         ];
         let counters = vec![Counter::default(); layout.counters()];
-        let set = RuleSet { period_ns: 100, depth: DEPTH, counters, rules, warnings: vec![] };
+        let set =
+            RuleSet { period_ns: 100, depth: DEPTH, counters, rules, warnings: vec![], ..Default::default() };
         let ring = rows_with_outages(rng, layout);
         let rows: Vec<&[u64]> = layout.rows(&ring).collect();
         let mut evaluator = Evaluator::new(&set, layout, Backend::best());

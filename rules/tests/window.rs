@@ -65,6 +65,7 @@ fn a_reader_measures_what_the_evaluator_reported_at_each_begin() {
         begin_after: 1,
         end_after: 1,
         cooldown: 0,
+        ..Default::default()
     };
     let set = RuleSet {
         period_ns: 1,
@@ -76,6 +77,7 @@ fn a_reader_measures_what_the_evaluator_reported_at_each_begin() {
             rule(ratio(7), 6),
         ],
         warnings: Vec::new(),
+        ..Default::default()
     };
     let transitions =
         plain::judge_in_blocks(&set, rows.as_flattened(), 4, Timing::Paced, Backend::best(), || 100);

@@ -2,20 +2,21 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_char;
+use std::sync::LazyLock;
 
-use crate::device::device;
+use crate::device::{MOST_CARDS, card, device};
 use crate::status::{BAD_STATE, NOT_SUPPORTED, OPERATING_SYSTEM, SUCCESS, Status};
 
 /// What stands for a pointer to one of DOCA's opaque objects.
-type Handle = usize;
+pub(crate) type Handle = usize;
 
 const SUBFUNCTION: Handle = 1;
 const DEVICE_WITHOUT_DIAG: Handle = 2;
 const FIRST_PORT: Handle = 3;
 const SECOND_PORT: Handle = 4;
-static DEVICE_LIST: [Handle; 4] = [SUBFUNCTION, DEVICE_WITHOUT_DIAG, FIRST_PORT, SECOND_PORT];
-/// There is only ever one context.
-const CONTEXT: Handle = 1;
+/// Each further card has one port, whose handle follows those. A context's handle is its card's number, from 1.
+static DEVICE_LIST: LazyLock<Vec<Handle>> =
+    LazyLock::new(|| (SUBFUNCTION..SECOND_PORT + MOST_CARDS).collect());
 
 const MAX_IDS: u32 = 256;
 // The values of DOCA's enumerations.
@@ -27,17 +28,26 @@ const CLOCK_REAL_TIME: i32 = 1;
 
 struct Names {
     pci: String,
-    rdma: &'static str,
-    interface: &'static str,
+    rdma: String,
+    interface: String,
 }
 
 fn names_of(info: Handle) -> Names {
     let on_card = |function: u64| format!("0000:03:00.{}", function % 8);
+    let names = |pci, rdma: &str, interface: &str| Names {
+        pci,
+        rdma: rdma.to_owned(),
+        interface: interface.to_owned(),
+    };
     match info {
-        SUBFUNCTION => Names { pci: on_card(0), rdma: "mlx5_2", interface: "enp3s0f0s0" },
-        FIRST_PORT => Names { pci: on_card(0), rdma: "mlx5_0", interface: "p0" },
-        SECOND_PORT => Names { pci: on_card(device().settings.function), rdma: "mlx5_1", interface: "p1" },
-        _ => Names { pci: "0000:01:00.0".to_owned(), rdma: "mlx5_9", interface: "old0" },
+        SUBFUNCTION => names(on_card(0), "mlx5_2", "enp3s0f0s0"),
+        FIRST_PORT => names(on_card(0), "mlx5_0", "p0"),
+        SECOND_PORT => names(on_card(device().settings.function), "mlx5_1", "p1"),
+        DEVICE_WITHOUT_DIAG => names("0000:01:00.0".to_owned(), "mlx5_9", "old0"),
+        _ => {
+            let number = 10 + info - SECOND_PORT;
+            names(format!("0000:{number}:00.0"), &format!("mlx5_{number}"), &format!("card{number}"))
+        }
     }
 }
 
@@ -49,13 +59,13 @@ fn write_name(name: &str, out: *mut c_char) -> Status {
 }
 
 /// The whole of a getter or a setter that cannot fail.
-fn store<T>(place: &mut T, value: T) -> Status {
+pub(crate) fn store<T>(place: &mut T, value: T) -> Status {
     *place = value;
     SUCCESS
 }
 
 /// Fails a call that asks for what the simulation does not model, or that comes out of order.
-fn only_if(is_allowed: bool) -> Status {
+pub(crate) fn only_if(is_allowed: bool) -> Status {
     if is_allowed { SUCCESS } else { BAD_STATE }
 }
 
@@ -67,6 +77,8 @@ macro_rules! exports {
     )*};
 }
 
+pub(crate) use exports;
+
 #[unsafe(no_mangle)]
 extern "C" fn doca_error_get_name(_: Status) -> *const c_char {
     c"DOCA_ERROR_SIMULATED".as_ptr()
@@ -75,16 +87,17 @@ extern "C" fn doca_error_get_name(_: Status) -> *const c_char {
 // These functions find and open devices.
 exports! {
     doca_devinfo_create_list(list: &mut *const Handle, count: &mut u32) {
-        let listed = if device().settings.subfunction { &DEVICE_LIST[..] } else { &DEVICE_LIST[1..] };
+        let (first, cards) = { let settings = &device().settings; (usize::from(!settings.subfunction), settings.cards) };
+let listed = &DEVICE_LIST[first..FIRST_PORT + cards.clamp(1, MOST_CARDS)];
         *list = listed.as_ptr();
         *count = listed.len() as u32;
         device().open_handle()
     }
     doca_devinfo_destroy_list(_: Handle) { device().close_handle() }
     doca_devinfo_get_pci_addr_str(info: Handle, out: *mut c_char) { write_name(&names_of(info).pci, out) }
-    doca_devinfo_get_ibdev_name(info: Handle, out: *mut c_char, _: u32) { write_name(names_of(info).rdma, out) }
+    doca_devinfo_get_ibdev_name(info: Handle, out: *mut c_char, _: u32) { write_name(&names_of(info).rdma, out) }
     doca_devinfo_get_iface_name(info: Handle, out: *mut c_char, _: u32) {
-        write_name(names_of(info).interface, out)
+        write_name(&names_of(info).interface, out)
     }
     doca_dev_open(info: Handle, out: &mut Handle) {
         *out = info;
@@ -111,7 +124,7 @@ exports! {
         if device().settings.no_permission {
             return OPERATING_SYSTEM;
         }
-        if matches!(info, FIRST_PORT | SECOND_PORT) { SUCCESS } else { NOT_SUPPORTED }
+        if info >= FIRST_PORT { SUCCESS } else { NOT_SUPPORTED }
     }
     doca_telemetry_diag_cap_get_max_num_data_ids(_: Handle, out: &mut u32) { store(out, MAX_IDS) }
     doca_telemetry_diag_cap_get_log_max_num_samples(_: Handle, out: &mut u8) {
@@ -127,51 +140,51 @@ exports! {
 
 // These functions create and configure a context.
 exports! {
-    doca_telemetry_diag_create(_: Handle, force: u8, out: &mut Handle) {
-        *out = CONTEXT;
-        device().create_context(force)
+    doca_telemetry_diag_create(info: Handle, force: u8, out: &mut Handle) {
+        *out = info.saturating_sub(SECOND_PORT) + 1;
+        card(*out).create_context(force)
     }
     doca_telemetry_diag_set_output_format(_: Handle, format: i32) { only_if(format == FORMAT_ONE_WORD_A_VALUE) }
-    doca_telemetry_diag_set_sample_period(_: Handle, ns: u64) { store(&mut device().period_ns, ns) }
-    doca_telemetry_diag_set_log_max_num_samples(_: Handle, log2: u8) {
-        store(&mut device().log2_ring_samples, log2)
+    doca_telemetry_diag_set_sample_period(context: Handle, ns: u64) { store(&mut card(context).period_ns, ns) }
+    doca_telemetry_diag_set_log_max_num_samples(context: Handle, log2: u8) {
+        store(&mut card(context).log2_ring_samples, log2)
     }
     doca_telemetry_diag_set_max_num_data_ids(_: Handle, count: u32) { only_if(count <= MAX_IDS) }
     doca_telemetry_diag_set_sync_mode(_: Handle, mode: i32) { only_if(mode == NO_SYNC) }
     doca_telemetry_diag_set_sample_mode(_: Handle, mode: i32) { only_if(mode == MODE_REPETITIVE) }
     doca_telemetry_diag_set_data_clear(_: Handle, clear: u8) { only_if(clear == 0) }
-    doca_telemetry_diag_set_data_timestamp_source(_: Handle, clock: i32) {
-        store(&mut device().uses_real_time, clock == CLOCK_REAL_TIME)
+    doca_telemetry_diag_set_data_timestamp_source(context: Handle, clock: i32) {
+        store(&mut card(context).uses_real_time, clock == CLOCK_REAL_TIME)
     }
-    doca_telemetry_diag_apply_config(_: Handle) { store(&mut device().is_configured, true) }
-    doca_telemetry_diag_check_data_id(_: Handle, id: u64) {
-        let device = device();
+    doca_telemetry_diag_apply_config(context: Handle) { store(&mut card(context).is_configured, true) }
+    doca_telemetry_diag_check_data_id(context: Handle, id: u64) {
+        let device = card(context);
         if device.settings.supports(id) { only_if(device.is_configured) } else { NOT_SUPPORTED }
     }
-    doca_telemetry_diag_apply_counters_list_by_id(_: Handle, ids: *const u64, count: u32, refused: &mut u64) {
+    doca_telemetry_diag_apply_counters_list_by_id(context: Handle, ids: *const u64, count: u32, refused: &mut u64) {
         // SAFETY: the caller passes `count` IDs.
         let ids = unsafe { std::slice::from_raw_parts(ids, count as usize) };
-        if let Some(status) = device().settings.refuse_list {
+        if let Some(status) = card(context).settings.refuse_list {
             *refused = ids.last().copied().unwrap_or(0);
             return status as Status;
         }
-        store(&mut device().ids, ids.to_vec())
+        store(&mut card(context).ids, ids.to_vec())
     }
 }
 
 // These functions sample, and release the context.
 exports! {
-    doca_telemetry_diag_start(_: Handle) { device().start() }
-    doca_telemetry_diag_get_sample_size(_: Handle, out: &mut u32) { store(out, device().sample_bytes()) }
-    doca_telemetry_diag_get_sample_period(_: Handle, out: &mut u64) { store(out, device().period_ns) }
-    doca_telemetry_diag_query_counters(_: Handle, buffer: *mut u64, room: u32, count: &mut u32) {
-        let mut device = device();
+    doca_telemetry_diag_start(context: Handle) { card(context).start() }
+    doca_telemetry_diag_get_sample_size(context: Handle, out: &mut u32) { store(out, card(context).sample_bytes()) }
+    doca_telemetry_diag_get_sample_period(context: Handle, out: &mut u64) { store(out, card(context).period_ns) }
+    doca_telemetry_diag_query_counters(context: Handle, buffer: *mut u64, room: u32, count: &mut u32) {
+        let mut device = card(context);
         // SAFETY: the caller's buffer has room for `room` samples.
         let out = unsafe { std::slice::from_raw_parts_mut(buffer, room as usize * device.sample_words()) };
         let answer = device.query(out);
         *count = answer.samples;
         answer.status
     }
-    doca_telemetry_diag_stop(_: Handle) { device().stop() }
-    doca_telemetry_diag_destroy(_: Handle) { device().destroy_context() }
+    doca_telemetry_diag_stop(context: Handle) { card(context).stop() }
+    doca_telemetry_diag_destroy(context: Handle) { card(context).destroy_context() }
 }

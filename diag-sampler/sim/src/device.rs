@@ -37,6 +37,8 @@ pub struct Device {
     pub uses_real_time: bool,
     pub ids: Vec<u64>,
     is_running: bool,
+    /// A card has one owner at a time, whichever port that came by.
+    is_owned: bool,
     /// The lists, devices and contexts that have been made and not released.
     handles: i64,
     /// How many contexts were asked for by force.
@@ -55,11 +57,25 @@ pub struct Device {
     has_interrupted: bool,
 }
 
-/// Locks the device, which the whole process shares.
+pub const MOST_CARDS: usize = 8;
+
+/// The first card, which also counts the handles that belong to no card.
 pub fn device() -> MutexGuard<'static, Device> {
-    static DEVICE: LazyLock<Mutex<Device>> =
-        LazyLock::new(|| Mutex::new(Device { settings: Settings::from_environment(), ..Device::default() }));
-    DEVICE.lock().unwrap_or_else(PoisonError::into_inner)
+    card(1)
+}
+
+/// The card of this number, from 1. Each has a lock of its own, so one that hangs holds up no other.
+pub fn card(number: usize) -> MutexGuard<'static, Device> {
+    static CARDS: LazyLock<Vec<Mutex<Device>>> = LazyLock::new(|| {
+        let card = |number| {
+            Mutex::new(Device {
+                settings: Settings::from_environment().for_card(number),
+                ..Device::default()
+            })
+        };
+        (1..=MOST_CARDS).map(card).collect()
+    });
+    CARDS[number - 1].lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Whether the test has ended a hang or an absence, with a file in the working folder.
@@ -98,7 +114,7 @@ impl Device {
     pub fn create_context(&mut self, force: u8) -> Status {
         if force != 0 {
             self.forced += 1;
-        } else if self.settings.in_use && self.openings == 0 {
+        } else if self.is_owned || (self.settings.in_use && self.openings == 0) {
             return IN_USE;
         }
         if self.settings.stays_away && self.openings > 0 && !may_resume() {
@@ -112,6 +128,7 @@ impl Device {
             self.recover();
         }
         self.openings += 1;
+        self.is_owned = true;
         self.open_handle()
     }
 
@@ -142,6 +159,7 @@ impl Device {
 
     /// A configured context must be stopped first.
     pub fn destroy_context(&mut self) -> Status {
+        self.is_owned = false;
         if self.is_configured { BAD_STATE } else { self.close_handle() }
     }
 

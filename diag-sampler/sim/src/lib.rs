@@ -1,4 +1,4 @@
-//! A simulated DOCA Telemetry Diag, which tests load through the same loader as the real libraries.
+//! A simulated DOCA Telemetry library, which tests load through the same loader as the real libraries.
 //!
 //! It has a card with two ports, `0000:03:00.0` (`mlx5_0`, `p0`) and `0000:03:00.1` (`mlx5_1`, `p1`), and
 //! the device `0000:01:00.0`, which lacks Diag. Every value is [`value`] of its ID and sample number, so a
@@ -23,6 +23,9 @@
 //! | `refuse_list` | A list of IDs fails with this status, at its last ID, though each ID checks out |
 //! | `subfunction` | `mlx5_2` (`enp3s0f0s0`) is listed first, with the address of `p0` and no Diag |
 //! | `function` | The PCI function of `p1`, in place of 1 |
+//! | `cards`, `faulty` | There are so many cards, the others `mlx5_11` and so on. Only this one fails, hangs, is in use or has the square wave |
+//! | `minor`, `layout` | The release is 3.`minor`; PHY's counters have this layout |
+//! | `no_phy`, `failing_reads` | PHY is unsupported; so many of its reads fail, from the fourth on |
 //! | `in_use`, `no_rtc`, `no_permission`, `slow` | Those faults; `slow` grants twice the period |
 //!
 //! If `TRACEBACK_SIM_STATE` names a file, the open handles and forced openings are kept in it. DOCA's log
@@ -32,6 +35,7 @@ mod abi;
 mod clock;
 mod counters;
 mod device;
+mod domains;
 mod settings;
 mod status;
 

@@ -42,6 +42,12 @@ pub struct Settings {
     pub no_permission: bool,
     /// How many times the period asked for is added to it.
     pub slow: u64,
+    pub cards: usize,
+    pub faulty: usize,
+    pub minor: u64,
+    pub layout: u64,
+    pub no_phy: bool,
+    pub failing_reads: u64,
 }
 
 impl Settings {
@@ -81,7 +87,21 @@ impl Settings {
             no_rtc: given.contains_key("no_rtc"),
             no_permission: given.contains_key("no_permission"),
             slow: number("slow").unwrap_or(0),
+            cards: number("cards").unwrap_or(1) as usize,
+            faulty: number("faulty").unwrap_or(1) as usize,
+            minor: number("minor").unwrap_or(4),
+            layout: number("layout").unwrap_or(1),
+            no_phy: given.contains_key("no_phy"),
+            failing_reads: number("failing_reads").unwrap_or(0),
         }
+    }
+
+    /// The settings of one card. All but the faulty one are sound, and never see the square wave.
+    pub fn for_card(self, number: usize) -> Self {
+        if number == self.faulty {
+            return self;
+        }
+        Self { fail_at: NEVER, hang_at: NEVER, in_use: false, stays_away: false, high: 0, ..self }
     }
 
     /// Whether the device has a counter of that ID.

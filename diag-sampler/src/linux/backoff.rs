@@ -7,7 +7,7 @@ const MAX_PAUSE_NS: u64 = 5_000_000_000;
 
 /// A pause that doubles with each failure in a row. It counts in samples, so it needs no clock.
 #[derive(Default)]
-pub(super) struct Backoff {
+pub(crate) struct Backoff {
     /// The length of the latest pause. It is 0 if the latest attempt succeeded.
     pause_samples: u64,
     /// The first sample at which to try again.

@@ -122,8 +122,16 @@ impl NumberFile {
     }
 }
 
-/// Opens the path anew each time, to follow a file that is replaced or a device that returns.
 fn read_number(path: &CStr) -> Result<u64, Unreadable> {
+    read_attribute(path, |text| text.trim().parse().ok())
+}
+
+/// The number that `parse` finds in a short file. It opens the path anew each time, to follow a file that is
+/// replaced or a device that returns.
+pub(crate) fn read_attribute(
+    path: &CStr,
+    parse: impl FnOnce(&str) -> Option<u64>,
+) -> Result<u64, Unreadable> {
     let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
     let file = rustix::fs::open(path, flags, Mode::empty()).map_err(Unreadable::Os)?;
     let mut bytes = [0; MAX_TEXT_BYTES];
@@ -135,7 +143,7 @@ fn read_number(path: &CStr) -> Result<u64, Unreadable> {
     if text.starts_with("N/A") {
         return Err(Unreadable::NotAvailable);
     }
-    text.trim().parse().map_err(|_| Unreadable::NotANumber)
+    parse(text).ok_or(Unreadable::NotANumber)
 }
 
 impl Reader for NumberFile {

@@ -31,6 +31,10 @@ pub(crate) enum Unreadable {
     NoInterface,
     #[error("the driver has no statistic of that name at present")]
     NotInDriver,
+    #[error("DOCA's {call} failed with status {code}")]
+    Doca { call: &'static str, code: i32 },
+    #[error("{0}")]
+    Because(&'static str),
 }
 
 /// What there is to say of a counter.
@@ -84,7 +88,7 @@ impl Watched {
 
 /// The outages of the counters that one reader reads.
 #[derive(Default)]
-pub(super) struct Outages {
+pub(crate) struct Outages {
     counters: Vec<Watched>,
     /// The time of the latest outcome, from the start of the run.
     now_ns: u64,

@@ -37,6 +37,11 @@ impl Plan {
         Self::new(NO_DEVICE, DeviceNames::default())
     }
 
+    /// What the user called the device.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     pub fn device(&self) -> &DeviceNames {
         &self.device
     }

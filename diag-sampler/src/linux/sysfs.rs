@@ -20,7 +20,7 @@ pub(crate) fn text_of(path: &Path) -> Option<String> {
 }
 
 /// A path as the kernel takes it, which can be opened without allocating.
-pub(super) fn c_path(path: &Path) -> Result<CString, Errno> {
+pub(crate) fn c_path(path: &Path) -> Result<CString, Errno> {
     CString::new(path.as_os_str().as_bytes()).map_err(|_| Errno::INVAL)
 }
 

@@ -10,7 +10,7 @@ use crate::source::SourceError;
 pub(super) fn facts(name: &str) -> Facts {
     match name {
         "outbound_pci_stalled_rd" | "outbound_pci_stalled_wr" => Facts::level(Some("percent")),
-        "rx_out_of_buffer" => Facts { width: Some(widths::QUEUE_COUNTER), ..Facts::total(None) },
+        "rx_out_of_buffer" => Facts { width: Some(widths::WRAPPING_U32), ..Facts::total(None) },
         _ => Facts::total(guess_unit(name)),
     }
 }

@@ -38,13 +38,13 @@ pub enum AtTop {
 
 impl Facts {
     /// A running total.
-    pub(super) fn total(unit: Option<&'static str>) -> Self {
-        Self { gauge: Some(false), unit, ..Self::default() }
+    pub(super) const fn total(unit: Option<&'static str>) -> Self {
+        Self { gauge: Some(false), unit, width: None, counts_quads: false }
     }
 
     /// A level, which may rise and fall.
-    pub(super) fn level(unit: Option<&'static str>) -> Self {
-        Self { gauge: Some(true), unit, ..Self::default() }
+    pub(super) const fn level(unit: Option<&'static str>) -> Self {
+        Self { gauge: Some(true), unit, width: None, counts_quads: false }
     }
 
     /// What the device's own count is multiplied by when it is recorded.

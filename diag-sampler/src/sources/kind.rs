@@ -17,10 +17,11 @@ pub struct SourceKind {
     pub name: &'static str,
     /// The word before the colon in its IDs, in lower case. `None` if its IDs are written bare.
     pub prefix: Option<&'static str>,
-    /// The period at which it is read. `None`, which every row has, means the rules file's own.
-    pub default_period: Option<Duration>,
-    /// Whether a read may wait for a kernel lock, for a slow firmware command or for a file system.
-    pub can_block: bool,
+    /// The period at which it is read, where the rules file states none.
+    pub default_period: DefaultPeriod,
+    /// Sources that have the same name here can be read into one row. One whose reads wait for the firmware has a
+    /// name of its own, and so a track and a thread to itself.
+    pub reader: &'static str,
     /// What the user must name to open it.
     pub(crate) needs: Needs,
     /// Whether a misspelt ID may be answered with this source's prefix or names.
@@ -43,10 +44,31 @@ impl SourceKind {
         matches!(self.opens, Opens::Hardware(_))
     }
 
+    /// Whether its counters are the host's, and so are read once however many devices there are.
+    pub fn is_host_wide(&self) -> bool {
+        self.needs == Needs::Nothing
+    }
+
+    /// Whether it is one of DOCA's other domains, any of which a release or a card may lack.
+    pub fn may_be_lacking(&self) -> bool {
+        self.needs == Needs::DocaDevice
+    }
+
     /// The names that are known without a device, as a user would write them.
     pub(crate) fn known_names(&self) -> Vec<String> {
         (self.list)(None).counters.into_iter().map(Listed::into_written_name).collect()
     }
+}
+
+/// A source's period where the rules file states none. It is never shorter than the file's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DefaultPeriod {
+    /// The file's.
+    OfFile,
+    /// This one beside hardware counters, whose period would be far too short for it. Otherwise it is the file's.
+    BesideHardware(Duration),
+    /// This one.
+    Every(Duration),
 }
 
 /// What a source must be given to be opened.
@@ -58,6 +80,8 @@ pub(crate) enum Needs {
     Device,
     /// A name that stands for just one network interface.
     Interface,
+    /// A device that DOCA sees, whether or not Linux does.
+    DocaDevice,
 }
 
 /// The two ways in which a source is opened.

@@ -62,6 +62,15 @@ impl Listing {
         Self::plain(names, None)
     }
 
+    /// Counters that are the host's. A list of devices does not credit any device with them.
+    pub fn of_host(device: Option<NamedDevice>, names: impl FnOnce() -> Vec<String>) -> Self {
+        match device {
+            None => Self::known(names()),
+            Some(device) if device.reads_each => Self::found(names()),
+            Some(_) => Self::default(),
+        }
+    }
+
     fn plain(names: impl IntoIterator<Item = String>, available: Option<bool>) -> Self {
         let listed = |name| Listed {
             name,

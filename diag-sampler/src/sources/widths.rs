@@ -50,13 +50,13 @@ const WRAPPING: [&str; 26] = [
     "rx_write_requests",
 ];
 
-/// The width of one of mlx5's queue counters.
-pub(super) const QUEUE_COUNTER: Width = Width { bits: 32, at_top: AtTop::Wraps };
+/// The width of mlx5's queue counters, and of the kernel's counts for each CPU or queue.
+pub(super) const WRAPPING_U32: Width = Width { bits: 32, at_top: AtTop::Wraps };
 
 /// The width of the RDMA counter that has this file's name.
 pub(super) fn of_rdma(file: &str) -> Option<Width> {
     if WRAPPING.contains(&file) {
-        return Some(QUEUE_COUNTER);
+        return Some(WRAPPING_U32);
     }
     let (_, bits) = STOPPING.into_iter().find(|&(name, _)| name == file)?;
     Some(Width { bits, at_top: AtTop::Stops })

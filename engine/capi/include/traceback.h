@@ -223,6 +223,14 @@ traceback_status traceback_options_text_log(struct traceback_options *options, c
 // Threads: one at a time.
 traceback_status traceback_options_black_box(struct traceback_options *options, const char *path);
 
+// Also records `device`, or all that match a pattern, with the counters and rules in the file at `rules_path`.
+// An event on any track captures them all. It may be called for several devices.
+//
+// Threads: one at a time.
+traceback_status traceback_options_add_device(struct traceback_options *options,
+                                              const char *device,
+                                              const char *rules_path);
+
 // Bounds the outputs' files together. The default is 1 GiB.
 //
 // Threads: one at a time.

@@ -156,6 +156,26 @@ pub unsafe extern "C" fn traceback_options_black_box(
     unsafe { set_path(options, path, Builder::black_box) }
 }
 
+/// Also records `device`, or all that match a pattern, with the counters and rules in the file at `rules_path`.
+/// An event on any track captures them all. It may be called for several devices.
+///
+/// Threads: one at a time.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn traceback_options_add_device(
+    options: Option<&mut traceback_options>,
+    device: *const c_char,
+    rules_path: *const c_char,
+) -> traceback_status {
+    guard(|| {
+        let options = required(options, "options")?;
+        // SAFETY: by the header's rule, each is null or a C string.
+        let (device, path) = unsafe { (text(device, "device")?.to_owned(), text(rules_path, "rules_path")?) };
+        let config = Config::load(path)?;
+        options.add(move |builder| builder.add_device(&device, config.clone()));
+        Ok(())
+    })
+}
+
 /// Bounds the outputs' files together. The default is 1 GiB.
 ///
 /// Threads: one at a time.

@@ -1,24 +1,24 @@
-//! An engine's settings, and the four ways to start it.
+//! An engine's settings, and the ways to start it.
 
 use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use traceback_diag_sampler::{Port, Source};
+use traceback_diag_sampler::Source;
 use traceback_eventlog::{Stream, Timestamps};
 use traceback_rules::RuleSet;
 
-use super::config::{Config, on_port};
+use super::config::{Config, Sampled};
 use super::engine::Engine;
 use crate::error::Error;
-use crate::feed::Feed;
 use crate::feed::checked::Checked;
 use crate::feed::counters::{Counters, SummingSource};
-use crate::feed::device::Device;
+use crate::feed::node::{HOST, Node};
 use crate::feed::push::Input;
+use crate::feed::{Feed, TrackSpec};
 use crate::output::notice::Notice;
 use crate::output::target::Target;
-use crate::run::plan::TrackPlan;
+use crate::run::plan::{RunPlan, TrackPlan};
 use crate::run::settings::Settings;
 use crate::run::start::{Started, start};
 use crate::sync::outlet::Overflow;
@@ -31,12 +31,19 @@ const LONGEST_POLL_INTERVAL: Duration = Duration::from_secs(3600);
 pub struct Builder {
     config: Config,
     settings: Settings,
+    added: Vec<Added>,
+}
+
+/// Tracks beside those of the builder's own rules.
+enum Added {
+    Device { name: String, config: Config },
+    Source { source: Box<dyn Source>, config: Config },
 }
 
 impl Engine {
     /// The first step to an engine.
     pub fn builder(config: Config) -> Builder {
-        Builder { config, settings: Settings::default() }
+        Builder { config, settings: Settings::default(), added: Vec::new() }
     }
 }
 
@@ -122,7 +129,7 @@ impl Builder {
         self
     }
 
-    /// Pins the sampler, and no other thread, to this CPU.
+    /// Pins the sampler of the first track and of each DOCA Diag track, and no other thread, to this CPU.
     pub fn pin_sampler(mut self, cpu: usize) -> Self {
         self.settings.sampler_cpu = Some(cpu);
         self
@@ -140,6 +147,35 @@ impl Builder {
         self
     }
 
+    /// Gives the tracks of one device these labels, in place of the others.
+    pub fn device_labels(mut self, device: &str, labels: impl IntoIterator<Item = (String, String)>) -> Self {
+        self.settings.device_labels.insert(device.to_owned(), labels.into_iter().collect());
+        self
+    }
+
+    /// Also records a device, or all that match a pattern, with counters and rules of their own. An event on any
+    /// track captures them all.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use traceback_engine::{Config, Engine, Rule};
+    /// let app = Config::new(Duration::from_micros(100), 1000).gauge("queue").rule(Rule::gt("full", "queue", 500));
+    /// let nic = Config::new(Duration::from_millis(1), 100).counter("netdev:rx_bytes");
+    /// let (engine, input) = Engine::builder(app).add_device("lo", nic).start_push()?;
+    /// assert_eq!(engine.stop().tracks[1].run.device(), "lo");
+    /// # Ok::<(), traceback_engine::Error>(())
+    /// ```
+    pub fn add_device(mut self, device: &str, config: Config) -> Self {
+        self.added.push(Added::Device { name: device.to_owned(), config });
+        self
+    }
+
+    /// Also records a source of your own, as one more track.
+    pub fn add_source(mut self, source: impl Source + 'static, config: Config) -> Self {
+        self.added.push(Added::Source { source: Box::new(source), config });
+        self
+    }
+
     /// Calls `subscriber` with each notice, on a thread of its own. One that is slow loses notices, and one
     /// that panics loses that notice; neither harms anything else.
     pub fn subscribe(mut self, subscriber: impl FnMut(&Notice) + Send + 'static) -> Self {
@@ -149,7 +185,7 @@ impl Builder {
 
     /// Starts an engine that is fed by [`Input::push`].
     pub fn start_push(self) -> Result<(Engine, Input), Error> {
-        let started = launch(Feed::Push, self.config.into_set()?, self.settings)?;
+        let started = self.launch_own(|_| Feed::Push)?;
         let input = started.input.ok_or_else(|| Error::Config("the input ring was not made".to_owned()))?;
         Ok((Engine::new(started.threads), input))
     }
@@ -159,23 +195,26 @@ impl Builder {
         if workers > MAX_WORKERS {
             return Err(Error::Config(format!("{workers} workers are too many; the most is {MAX_WORKERS}")));
         }
-        let set = self.config.into_set()?;
+        let set = self.config.clone().into_set(Sampled::ByProgram)?;
         let mut source = SummingSource::new(set.counters.len(), set.period_ns);
         let counters = (0..workers).map(|_| source.add_worker()).collect();
         let last_call = source.last_call();
-        let started = launch(Feed::Source(Box::new(source)), set, self.settings)?;
+        let started = self.launch_own(|_| Feed::Source(Box::new(source)))?;
         Ok((Engine::new(started.threads).with_last_call(last_call), counters))
     }
 
     /// Starts an engine on a device's DOCA or Linux counters. `device` is a PCI address, an RDMA name or an
-    /// interface, and may be empty if all counters are `file:`. Here `port=device` in an ID is that device's
+    /// interface, and may be empty if all counters are the host's. Here `port=device` in an ID is that device's
     /// port. With any other start it is port 0.
     pub fn start_device(self, device: &str) -> Result<Engine, Error> {
-        let set = self.config.into_set()?;
-        let device = Device::new(device, &set)?;
-        let port = device.port();
-        let started = launch(Feed::Device(device), on_port(set, &port), self.settings)?;
-        Ok(Engine::new(started.threads).with_port(port))
+        self.start_devices(&[device])
+    }
+
+    /// Starts an engine on several devices, each of which has these counters and rules. A name may be a pattern,
+    /// such as `mlx5_*`. The host's own counters are read once.
+    pub fn start_devices(self, devices: &[&str]) -> Result<Engine, Error> {
+        let (plan, settings) = self.plan_devices(Some(devices))?;
+        Ok(Engine::new(start(plan, settings)?.threads))
     }
 
     /// Starts an engine on a source of your own.
@@ -203,21 +242,96 @@ impl Builder {
     /// # Ok::<(), traceback_engine::Error>(())
     /// ```
     pub fn start_source(self, source: impl Source + 'static) -> Result<Engine, Error> {
-        let set = self.config.into_set()?;
-        let source = Checked::new(source, set.counters.len());
-        let started = launch(Feed::Source(Box::new(source)), set, self.settings)?;
+        let started = self.launch_own(|set| checked(Box::new(source), set))?;
         Ok(Engine::new(started.threads))
     }
 
     /// Makes every check of [`Builder::start_device`] that needs no device or file, and starts nothing.
     /// Returns the most bytes that the engine's buffers would take.
     pub fn check(self) -> Result<u64, Error> {
-        let set = self.config.into_set()?;
-        let feed = Feed::Device(Device::new("", &set)?);
-        Ok(TrackPlan::new(feed, set, &self.settings)?.buffer_bytes)
+        Ok(self.preview(None)?.tracks.iter().map(|track| track.buffer_bytes).sum())
+    }
+
+    /// The tracks that these `devices` would have, or with none, one that has every counter. For the `traceback`
+    /// program.
+    #[doc(hidden)]
+    pub fn preview(self, devices: Option<&[&str]>) -> Result<Preview, Error> {
+        let (plan, _) = self.plan_devices(devices)?;
+        let sources = plan.sources();
+        let preview_of = |(TrackPlan { spec, buffer_bytes, .. }, sources)| TrackPreview {
+            device: spec.device.filter(|device| device != HOST).unwrap_or_default(),
+            sources,
+            set: spec.set,
+            buffer_bytes,
+        };
+        Ok(Preview {
+            tracks: plan.tracks.into_iter().zip(sources).map(preview_of).collect(),
+            warnings: plan.warnings,
+        })
+    }
+
+    fn plan_devices(self, devices: Option<&[&str]>) -> Result<(RunPlan, Settings), Error> {
+        let set = self.config.into_set(Sampled::ByDevices)?;
+        let node = match devices {
+            Some(devices) => Node::fit(&set, devices, self.settings.force_ownership)?,
+            None => Node::unfitted(&set),
+        };
+        Ok((plan(node.tracks()?, Some(node), self.added, &self.settings)?, self.settings))
+    }
+
+    /// Starts a run whose first track a program feeds.
+    fn launch_own(self, feed_for: impl FnOnce(&RuleSet) -> Feed) -> Result<Started, Error> {
+        let set = self.config.into_set(Sampled::ByProgram)?;
+        let own = TrackSpec::of_program(feed_for(&set), set)?;
+        start(plan(vec![own], None, self.added, &self.settings)?, self.settings)
     }
 }
 
-fn launch(feed: Feed, set: RuleSet, settings: Settings) -> Result<Started, Error> {
-    start(TrackPlan::new(feed, on_port(set, &Port::default()), &settings)?, settings)
+/// What [`Builder::preview`] found.
+pub struct Preview {
+    /// In the run's order.
+    pub tracks: Vec<TrackPreview>,
+    /// What would be left out or changed.
+    pub warnings: Vec<String>,
+}
+
+/// One track of a [`Preview`].
+pub struct TrackPreview {
+    /// It is empty if none was named, or if the counters are the host's.
+    pub device: String,
+    /// The sources of its counters.
+    pub sources: String,
+    /// Its period, depth, counters and rules.
+    pub set: RuleSet,
+    /// The most that its buffers would take.
+    pub buffer_bytes: u64,
+}
+
+fn checked(source: Box<dyn Source>, set: &RuleSet) -> Feed {
+    Feed::Source(Box::new(Checked::new(source, set.counters.len())))
+}
+
+/// Plans a run of `tracks`, which were made from the builder's own rules, and of those that were `added`.
+fn plan(
+    mut tracks: Vec<TrackSpec>,
+    node: Option<Node>,
+    added: Vec<Added>,
+    settings: &Settings,
+) -> Result<RunPlan, Error> {
+    let mut warnings = node.as_ref().map(|node| node.warnings.clone()).unwrap_or_default();
+    for added in added {
+        match added {
+            Added::Device { name, config } => {
+                let node =
+                    Node::fit(&config.into_set(Sampled::ByDevices)?, &[&name], settings.force_ownership)?;
+                tracks.extend(node.tracks()?);
+                warnings.extend(node.warnings);
+            }
+            Added::Source { source, config } => {
+                let set = config.into_set(Sampled::ByProgram)?;
+                tracks.push(TrackSpec::of_program(checked(source, &set), set)?);
+            }
+        }
+    }
+    RunPlan::new(tracks, node, warnings, settings)
 }

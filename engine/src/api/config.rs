@@ -5,19 +5,34 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use traceback_diag_sampler::Port;
-use traceback_diag_sampler::catalogue::{self, CounterId, parse_hex};
-use traceback_rules::{Context, Counter, FileError, Kind, Options, RuleSet};
+use traceback_diag_sampler::catalogue::{CounterId, parse_hex};
+use traceback_rules::{Context, Options, PeriodOf, RuleSet};
 
 use super::rule::Rule;
 use crate::error::Error;
+use crate::feed::catalogue::look_up;
+
+/// Who takes the samples. That decides whether a column with no `period` has its source's, or the file's.
+#[derive(Clone, Copy)]
+pub(crate) enum Sampled {
+    ByDevices,
+    ByProgram,
+}
+
+/// A valid rules file.
+#[derive(Clone, Debug)]
+struct Loaded {
+    /// What it means for each way of sampling. It may be valid for only one, and then the other has the message.
+    by_devices: Result<RuleSet, String>,
+    by_program: Result<RuleSet, String>,
+}
 
 /// The period, the depth, the counters and the rules.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Config {
     /// Set if it came from a rules file. The other fields are for one that is declared in code.
-    loaded: Option<RuleSet>,
+    loaded: Option<Loaded>,
     period: Duration,
     depth: u64,
     counters: Vec<Value>,
@@ -32,12 +47,27 @@ impl Config {
 
     /// Reads a rules file. An application's own counters have IDs such as `app:queue_depth`.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        RuleSet::load(path, context()).map(Self::from).map_err(refused)
+        let path = path.as_ref();
+        Self::of_text(
+            &RuleSet::read_file(path).map_err(|error| Error::Config(error.to_string()))?,
+            &path.display().to_string(),
+        )
     }
 
     /// [`Config::load`], for the text of a rules file.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        RuleSet::parse_named(text.as_bytes(), "rules", context()).map(Self::from).map_err(refused)
+        Self::of_text(text.as_bytes(), "rules")
+    }
+
+    fn of_text(text: &[u8], origin: &str) -> Result<Self, Error> {
+        let loaded = Loaded {
+            by_devices: parse(text, origin, Sampled::ByDevices),
+            by_program: parse(text, origin, Sampled::ByProgram),
+        };
+        if let (Err(faults), Err(_)) = (&loaded.by_devices, &loaded.by_program) {
+            return Err(Error::Config(faults.clone()));
+        }
+        Ok(Self { loaded: Some(loaded), ..Self::new(Duration::ZERO, 0) })
     }
 
     /// Adds a running total. `name` is the application's own, or any `data_id` such as `netdev:rx_bytes`.
@@ -58,6 +88,14 @@ impl Config {
         self
     }
 
+    /// Gives the column added last a period of its own. It is for a device's counters.
+    pub fn period(mut self, period: Duration) -> Self {
+        if let Some(counter) = self.counters.last_mut() {
+            counter["period"] = format!("{}ns", period.as_nanos()).into();
+        }
+        self
+    }
+
     /// Adds a rule.
     pub fn rule(mut self, rule: Rule) -> Self {
         self.rules.push(rule.into_json());
@@ -73,12 +111,16 @@ impl Config {
         self
     }
 
-    pub(crate) fn into_set(self) -> Result<RuleSet, Error> {
-        if let Some(set) = self.loaded {
+    pub(crate) fn into_set(self, sampled: Sampled) -> Result<RuleSet, Error> {
+        if let Some(Loaded { by_devices, by_program }) = self.loaded {
             if !self.counters.is_empty() || !self.rules.is_empty() {
                 return Err(Error::Config("a loaded rules file cannot be added to in code".to_owned()));
             }
-            return Ok(set);
+            return match sampled {
+                Sampled::ByDevices => by_devices,
+                Sampled::ByProgram => by_program,
+            }
+            .map_err(Error::Config);
         }
         let file = json!({
             "diag_sample_period_ns": self.period.as_nanos().to_string(),
@@ -86,7 +128,7 @@ impl Config {
             "data-ids": self.counters,
             "rules": self.rules,
         });
-        RuleSet::parse_named(file.to_string().as_bytes(), "config", context()).map_err(refused)
+        parse(file.to_string().as_bytes(), "config", sampled).map_err(Error::Config)
     }
 }
 
@@ -94,34 +136,18 @@ impl Config {
 /// That crate's own API may change from release to release.
 impl From<RuleSet> for Config {
     fn from(set: RuleSet) -> Self {
-        Self { loaded: Some(set), ..Self::new(Duration::ZERO, 0) }
+        Self {
+            loaded: Some(Loaded { by_devices: Ok(set.clone()), by_program: Ok(set) }),
+            ..Self::new(Duration::ZERO, 0)
+        }
     }
 }
 
-/// The same rules, with `port` in each ID that says `port=device`. The outputs hold only whole IDs.
-pub(super) fn on_port(mut set: RuleSet, port: &Port) -> RuleSet {
-    for counter in &mut set.counters {
-        counter.id = port.fill_in(&counter.id);
-    }
-    set
-}
-
-fn refused(error: FileError) -> Error {
-    Error::Config(error.to_string())
-}
-
-/// The reader of rules files knows nothing of devices, so it is told how to look a counter up.
-fn context() -> Context<'static> {
-    Context { resolve: &look_up, options: Options::default() }
-}
-
-fn look_up(data_id: &str) -> Result<Counter, String> {
-    let known = catalogue::describe(data_id)?;
-    Ok(Counter {
-        name: known.default_name,
-        id: known.id,
-        kind: known.facts.gauge.map(|is_gauge| if is_gauge { Kind::Gauge } else { Kind::Counter }),
-        unit: known.facts.unit.map(str::to_owned),
-        bits: None,
-    })
+fn parse(text: &[u8], origin: &str, sampled: Sampled) -> Result<RuleSet, String> {
+    let period_of: Option<PeriodOf> = match sampled {
+        Sampled::ByDevices => None,
+        Sampled::ByProgram => Some(&|_| None),
+    };
+    let context = Context { resolve: &look_up, options: Options { period_of, ..Options::default() } };
+    RuleSet::parse_named(text, origin, context).map_err(|error| error.to_string())
 }

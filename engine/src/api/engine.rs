@@ -1,7 +1,5 @@
 //! A running engine.
 
-use traceback_diag_sampler::Port;
-
 use super::handle::Handle;
 use crate::feed::counters::LastCall;
 use crate::run::stats::Stats;
@@ -26,12 +24,6 @@ impl Engine {
 
     pub(super) fn with_last_call(mut self, last_call: LastCall) -> Self {
         self.last_call = Some(last_call);
-        self
-    }
-
-    /// Notes the port that `port=device` stands for in this run.
-    pub(super) fn with_port(mut self, port: Port) -> Self {
-        self.handle.port = port;
         self
     }
 

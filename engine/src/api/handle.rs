@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use traceback_diag_sampler::Port;
 use traceback_eventlog::Process;
 
-use super::config::{Config, on_port};
+use super::config::{Config, Sampled};
 use crate::error::{Error, TriggerError};
 use crate::output::run_info::RunInfo;
 use crate::run::state::Run;
@@ -21,13 +20,11 @@ pub struct Handle {
     process: Process,
     /// What a child is told of the run.
     info_at_start: RunInfo,
-    /// What `port=device` stands for in reloaded rules.
-    pub(super) port: Port,
 }
 
 impl Handle {
     pub(super) fn new(run: Arc<Run>) -> Self {
-        Self { info_at_start: run.info(), run, process: Process::this(), port: Port::default() }
+        Self { info_at_start: run.info(), run, process: Process::this() }
     }
 
     /// Whether this process is the child of a `fork`, and the engine its parent's. Here triggers are then
@@ -59,7 +56,7 @@ impl Handle {
         self.own_run().map_err(|_| TriggerError::Stopped)?.trigger(reason, duration)
     }
 
-    /// Whether the source answers at this moment.
+    /// Whether the source answers at this moment. Of several, this is about the first that does not.
     pub fn source_state(&self) -> SourceState {
         // This takes no lock, so it is safe in a child too.
         self.run.source_state()
@@ -74,15 +71,31 @@ impl Handle {
     }
 
     /// Changes the rules without losing a sample or the history. Unchanged rules keep their state, and an
-    /// open event of a rule that is gone ends. On any error the old rules stay.
+    /// open event of a rule that is gone ends. On any error the old rules stay. Tracks that were added beside the
+    /// engine's own keep their rules.
     pub fn reload(&self, config: Config) -> Result<(), Error> {
-        self.own_run()?.reload(on_port(config.into_set()?, &self.port))
+        let run = self.own_run()?;
+        run.reload(config.into_set(if run.reads_devices() {
+            Sampled::ByDevices
+        } else {
+            Sampled::ByProgram
+        })?)
     }
 
     /// Replaces the labels that the recording stores.
     pub fn set_labels(&self, labels: impl IntoIterator<Item = (String, String)>) -> Result<(), Error> {
         let labels: Vec<(String, String)> = labels.into_iter().collect();
-        self.own_run()?.set_labels(&labels)
+        self.own_run()?.set_labels(None, &labels)
+    }
+
+    /// Replaces the labels of one device's tracks.
+    pub fn set_device_labels(
+        &self,
+        device: &str,
+        labels: impl IntoIterator<Item = (String, String)>,
+    ) -> Result<(), Error> {
+        let labels: Vec<(String, String)> = labels.into_iter().collect();
+        self.own_run()?.set_labels(Some(device), &labels)
     }
 
     /// Looks now, rather than within a second, whether an output's file has been moved or deleted.
@@ -92,7 +105,7 @@ impl Handle {
         }
     }
 
-    /// Where and how this engine records, with the labels as they are now.
+    /// Where and how this engine records its first track, with the labels as they are now.
     pub fn run(&self) -> RunInfo {
         self.own_run().map_or_else(|_| self.info_at_start.clone(), Run::info)
     }

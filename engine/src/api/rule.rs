@@ -58,6 +58,13 @@ impl Rule {
         Self::new(name, counter, "inc_gt", step)
     }
 
+    /// The value differs from the one before it.
+    pub fn changed(name: &str, counter: &str) -> Self {
+        let mut rule = Self::new(name, counter, "changed", 0);
+        rule.conditions[0].remove("comparison_value");
+        rule
+    }
+
     /// The rise over the window is above `threshold`.
     pub fn dt_gt(name: &str, counter: &str, threshold: impl Display) -> Self {
         Self::new(name, counter, "dt_gt", threshold)

@@ -4,15 +4,15 @@ use traceback_diag_sampler::{Clock, Reply, Source, SourceError, SourceInfo};
 use traceback_rows::Layout;
 
 /// Turns a reply that breaks the contract into a failure of the source.
-pub(crate) struct Checked<S> {
-    source: S,
+pub(crate) struct Checked {
+    source: Box<dyn Source>,
     layout: Layout,
     /// The least number that the next row may have.
     next_sample: u64,
 }
 
-impl<S: Source> Checked<S> {
-    pub fn new(source: S, counters: usize) -> Self {
+impl Checked {
+    pub fn new(source: Box<dyn Source>, counters: usize) -> Self {
         let layout = Layout::new(counters, source.info().masked);
         Self { source, layout, next_sample: 0 }
     }
@@ -40,7 +40,7 @@ fn broken(what: &str) -> SourceError {
     SourceError::Failed(format!("the source gave {what}"))
 }
 
-impl<S: Source> Source for Checked<S> {
+impl Source for Checked {
     fn info(&self) -> SourceInfo {
         self.source.info()
     }

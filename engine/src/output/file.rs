@@ -11,7 +11,7 @@ use crate::sync::outlet::Outlet;
 use crate::sync::queue::Message;
 
 pub(crate) struct FileOutput {
-    /// Both formats hold rows of one layout, so a file takes one track.
+    /// A file that takes several tracks has one of these, and one queue, for each.
     track: TrackId,
     header: Follower<Header>,
     outlet: Outlet,

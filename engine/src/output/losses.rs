@@ -75,21 +75,23 @@ pub(crate) enum Phase {
     Ended,
 }
 
-/// The counts along the way from a track to one file, at the three places in the picture above.
+/// The counts along the way from its tracks to one file, at the three places in the picture above.
 pub(crate) struct Losses {
-    pub track_outlet: Arc<OutletState>,
-    pub file_outlet: Arc<OutletState>,
+    pub track_outlets: Vec<Arc<OutletState>>,
+    pub file_outlets: Vec<Arc<OutletState>>,
     pub writer: Arc<WriterCounts>,
 }
 
 impl Losses {
     /// What should be in the file, and is not.
     pub fn total(&self, phase: Phase) -> Amount {
-        let refused_by_queues = self.track_outlet.refused.load().plus(self.file_outlet.refused.load());
+        let refused_by_queues =
+            sum(self.track_outlets.iter().chain(&self.file_outlets).map(|outlet| &outlet.refused));
         let before_writer = match phase {
             Phase::Running => refused_by_queues,
             Phase::Ended => {
-                let never_flushed = self.track_outlet.offered.load().minus(self.writer.flushed.load());
+                let never_flushed = sum(self.track_outlets.iter().map(|outlet| &outlet.offered))
+                    .minus(self.writer.flushed.load());
                 // A track that panicked did not publish its last offers, so this can be the smaller count.
                 never_flushed.max(refused_by_queues)
             }
@@ -109,13 +111,20 @@ mod tests {
     #[test]
     fn the_worked_example_holds() {
         let rows = |rows| Amount { rows, markers: 0 };
-        let losses =
-            Losses { track_outlet: Arc::default(), file_outlet: Arc::default(), writer: Arc::default() };
-        losses.track_outlet.offered.store(rows(1000));
-        losses.track_outlet.refused.store(rows(10));
-        losses.file_outlet.refused.store(rows(200));
+        let losses = Losses {
+            track_outlets: vec![Arc::default()],
+            file_outlets: vec![Arc::default()],
+            writer: Arc::default(),
+        };
+        losses.track_outlets[0].offered.store(rows(1000));
+        losses.track_outlets[0].refused.store(rows(10));
+        losses.file_outlets[0].refused.store(rows(200));
         losses.writer.publish(rows(600), Loss { rows: 50, ..Loss::default() });
         assert_eq!(losses.total(Phase::Running), rows(260));
         assert_eq!(losses.total(Phase::Ended), rows(450));
     }
+}
+
+fn sum<'a>(amounts: impl Iterator<Item = &'a SharedAmount>) -> Amount {
+    amounts.map(SharedAmount::load).fold(Amount::default(), Amount::plus)
 }

@@ -26,6 +26,7 @@ impl Notice {
     pub(crate) fn of(note: &Note, header: &Arc<Header>, anchor: Anchor) -> Option<Self> {
         let event = |marker, reason| Event { header: header.clone(), anchor, marker, reason };
         match *note {
+            Note::Begin(marker) | Note::End(marker) if header.is_echo(marker.rule) => None,
             Note::Begin(marker) => Some(Self::Begin(event(marker, None))),
             Note::Trigger(marker, reason) => Some(Self::Begin(event(marker, Some(reason)))),
             Note::End(marker) => Some(Self::End(event(marker, None))),
@@ -93,7 +94,7 @@ impl Event {
         }
     }
 
-    /// The run that the event is in, with the labels as they were then.
+    /// The run that the event is in, with the device of its track, and with the labels as they were then.
     pub fn run(&self) -> RunInfo {
         RunInfo::new(self.header.clone())
     }

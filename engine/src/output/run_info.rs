@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use traceback_eventlog::Header;
 
-/// Where and how an engine records. It is cheap to clone, and does not follow later changes.
+/// Where and how an engine records one track. It is cheap to clone, and does not follow later changes.
 #[derive(Clone, Debug)]
 pub struct RunInfo {
     header: Arc<Header>,
@@ -19,7 +19,7 @@ impl RunInfo {
 
     /// Tells this run from all others. Each of its recordings has the same ID.
     pub fn id(&self) -> &str {
-        &self.header.run
+        self.header.whole_run()
     }
 
     /// The host's name.
@@ -27,9 +27,19 @@ impl RunInfo {
         &self.header.host
     }
 
-    /// The device as it was named, or `application` for counters that a program feeds.
+    /// The device as it was named, `application` for counters that a program feeds, or `host` for the kernel's.
     pub fn device(&self) -> &str {
         &self.header.device
+    }
+
+    /// The sources of the counters, which tell a device's tracks apart: `doca`, or `netdev+rdma`.
+    pub fn sources(&self) -> String {
+        self.header.sources()
+    }
+
+    /// Whether it is of one of several tracks.
+    pub fn has_other_tracks(&self) -> bool {
+        self.header.track.is_some()
     }
 
     /// The time between samples.

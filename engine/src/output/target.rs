@@ -73,12 +73,12 @@ impl Claimed {
         &self,
         kind: Kind,
         bytes: u64,
-        header: Arc<Header>,
+        headers: &[Arc<Header>],
         clocks: Clocks,
         hub: &Arc<Hub>,
     ) -> Option<WriteLimit> {
         let path = self.path()?;
-        Some(WriteLimit::new(bytes, kind, path, header, clocks, warn_of(path.display().to_string(), hub)))
+        Some(WriteLimit::new(bytes, kind, path, headers, clocks, warn_of(path.display().to_string(), hub)))
     }
 
     /// Moves an earlier run's file aside, and begins this one. A regular file has its header when this
@@ -86,10 +86,10 @@ impl Claimed {
     pub fn open(
         self,
         kind: Kind,
-        header: Arc<Header>,
+        headers: &[Arc<Header>],
         budget: &Arc<Budget>,
         hub: &Arc<Hub>,
-    ) -> Result<eventlog::Output, Error> {
+    ) -> Result<Vec<eventlog::Output>, Error> {
         let name = match self.path() {
             Some(path) => path.display().to_string(),
             None => format!("the {}", name_of(kind)),
@@ -97,13 +97,13 @@ impl Claimed {
         let cannot_begin = Error::io(format!("cannot begin {name}"));
         let warn = warn_of(name, hub);
         match self {
-            Self::Late(_) => self.settle()?.open(kind, header, budget, hub),
-            Self::Store(store) => Ok(encoder(kind, store, header, warn)),
+            Self::Late(_) => self.settle()?.open(kind, headers, budget, hub),
+            Self::Store(store) => Ok(encoder(kind, store, headers, warn)),
             Self::File(place) => {
                 let file = LogFile::begin(place, kind, budget.clone(), warn.clone()).map_err(cannot_begin)?;
-                let mut output = encoder(kind, Box::new(file), header, warn);
-                output.flush();
-                Ok(output)
+                let mut outputs = encoder(kind, Box::new(file), headers, warn);
+                outputs.iter_mut().for_each(eventlog::Output::flush);
+                Ok(outputs)
             }
         }
     }
@@ -115,11 +115,12 @@ fn warn_of(name: String, hub: &Arc<Hub>) -> Warn {
     Arc::new(move |message| hub.warn(format!("{name}: {message}")))
 }
 
-fn encoder(kind: Kind, store: Box<dyn Store>, header: Arc<Header>, warn: Warn) -> eventlog::Output {
-    let mut output = match kind {
-        Kind::Text => text::output(store, header, warn),
-        Kind::Recording => recording::output(store, header, warn),
+/// An output for each track. A text log takes only the first.
+fn encoder(kind: Kind, store: Box<dyn Store>, headers: &[Arc<Header>], warn: Warn) -> Vec<eventlog::Output> {
+    let mut outputs = match (kind, headers) {
+        (Kind::Text, [first, ..]) => vec![text::output(store, first.clone(), warn)],
+        _ => recording::outputs(store, headers, warn),
     };
-    output.set_clock(clock::now);
-    output
+    outputs.iter_mut().for_each(|output| output.set_clock(clock::now));
+    outputs
 }

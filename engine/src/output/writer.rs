@@ -43,7 +43,8 @@ impl DetectionTimer {
 
 /// All that a writer needs but its file, which is opened only once the device has started.
 pub(crate) struct WriterParts {
-    pub header: Follower<Header>,
+    /// One for each track that the file takes.
+    pub headers: Vec<Follower<Header>>,
     pub counts: Arc<WriterCounts>,
     /// Only the run's main file has one: the recording, or the text log if there is no recording.
     pub timer: Option<DetectionTimer>,
@@ -51,40 +52,54 @@ pub(crate) struct WriterParts {
     pub limit: Option<WriteLimit>,
 }
 
-/// Takes one track's stream to one file.
+/// Takes some tracks' streams to one file. Each comes from the queue of its own number.
 pub(crate) struct Writer {
-    /// The encoder and the store behind it.
-    file: eventlog::Output,
+    /// Each track's encoder. The store is behind them.
+    outputs: Vec<eventlog::Output>,
     parts: WriterParts,
     /// All that has come out of the queue.
     taken: Amount,
 }
 
 impl Writer {
-    pub fn new(file: eventlog::Output, parts: WriterParts) -> Self {
-        Self { file, parts, taken: Amount::default() }
+    pub fn new(outputs: Vec<eventlog::Output>, parts: WriterParts) -> Self {
+        Self { outputs, parts, taken: Amount::default() }
     }
 
     /// Writes what is left, and closes the file. The error is why its end could not be kept.
     pub fn finish(mut self) -> io::Result<()> {
         if let Some(limit) = &mut self.parts.limit {
-            limit.finish(&mut self.file);
+            limit.finish(&mut self.outputs);
         }
-        let Finished { loss, outcome } = self.file.finish();
-        self.parts.publish(self.taken, loss);
-        outcome
+        // The store takes no other track's chunk before one that it has refused, so that gets its chance first.
+        if self.outputs.len() > 1 {
+            self.outputs.iter_mut().for_each(eventlog::Output::retry);
+        }
+        let mut all_losses = Loss::default();
+        let mut first_failure = Ok(());
+        for Finished { loss, outcome } in self.outputs.into_iter().map(eventlog::Output::finish) {
+            all_losses = all_losses.plus(loss);
+            first_failure = first_failure.and(outcome);
+        }
+        self.parts.publish(self.taken, all_losses);
+        first_failure
     }
 
-    fn pass_on_header(&mut self) {
-        let header = self.parts.header.get().clone();
+    fn pass_on_header(&mut self, track: usize) {
+        let header = self.parts.headers[track].get().clone();
         match &mut self.parts.limit {
-            Some(limit) => limit.set_header(&mut self.file, header),
-            None => self.file.set_header(header),
+            Some(limit) => limit.set_header(&mut self.outputs, track, header),
+            None => self.outputs[track].set_header(header),
         }
     }
 }
 
 impl WriterParts {
+    /// Each track's header, as far as the writer has followed it.
+    pub fn headers(&self) -> Vec<Arc<Header>> {
+        self.headers.iter().map(|header| header.get().clone()).collect()
+    }
+
     /// Says that all of `flushed` is now written, or else counted in `loss`.
     fn publish(&mut self, flushed: Amount, loss: Loss) {
         self.counts.publish(flushed, loss);
@@ -98,40 +113,47 @@ impl WriterParts {
 }
 
 impl Recipient for Writer {
-    fn take(&mut self, _queue: usize, message: Message) {
-        self.taken.count(message, self.parts.header.get().width());
+    fn take(&mut self, track: usize, message: Message) {
+        self.taken.count(message, self.parts.headers[track].get().width());
         if let Message::Note(note) = message {
-            if self.parts.header.follow(note) {
-                self.pass_on_header();
+            if self.parts.headers[track].follow(note) {
+                self.pass_on_header(track);
             }
             if let Some(timer) = &mut self.parts.timer {
                 timer.observe(note);
             }
         }
-        let file = &mut self.file;
+        let outputs = &mut self.outputs;
         match (&mut self.parts.limit, message) {
-            (None, Message::Rows(rows)) => file.rows(rows),
-            (None, Message::Packed(packed)) => file.packed(packed),
-            (None, Message::Note(note)) => file.note(note),
-            (Some(limit), Message::Rows(rows)) => limit.rows(file, rows),
-            (Some(limit), Message::Packed(packed)) => limit.packed(file, packed),
-            (Some(limit), Message::Note(note)) => limit.note(file, note),
+            (None, Message::Rows(rows)) => outputs[track].rows(rows),
+            (None, Message::Packed(packed)) => outputs[track].packed(packed),
+            (None, Message::Note(note)) => outputs[track].note(note),
+            (Some(limit), Message::Rows(rows)) => limit.rows(outputs, track, rows),
+            (Some(limit), Message::Packed(packed)) => limit.packed(outputs, track, packed),
+            (Some(limit), Message::Note(note)) => limit.note(outputs, track, note),
         }
     }
 
     fn flush(&mut self) -> Flushed {
-        // New labels change the header with no note to say so.
-        if self.parts.header.catch_up() {
-            self.pass_on_header();
+        for track in 0..self.outputs.len() {
+            // New labels change the header with no note to say so.
+            if self.parts.headers[track].catch_up() {
+                self.pass_on_header(track);
+            }
         }
         match &mut self.parts.limit {
-            Some(limit) => limit.flush(&mut self.file),
-            None => self.file.flush(),
+            Some(limit) => limit.flush(&mut self.outputs),
+            None => self.outputs.iter_mut().for_each(eventlog::Output::flush),
         }
-        let loss = self.file.loss();
-        // What waits for a refusing store is not flushed yet, and so counts as lost if this thread hangs now.
-        let Stranded { rows, markers } = self.file.stranded();
-        self.parts.publish(self.taken.minus(Amount { rows, markers }), loss);
+        let mut loss = Loss::default();
+        let mut flushed = self.taken;
+        for output in &mut self.outputs {
+            loss = loss.plus(output.loss());
+            // What waits for a refusing store is not flushed yet, and so counts as lost if this thread hangs now.
+            let Stranded { rows, markers } = output.stranded();
+            flushed = flushed.minus(Amount { rows, markers });
+        }
+        self.parts.publish(flushed, loss);
         if loss.failing { Flushed::Partly } else { Flushed::All }
     }
 }
@@ -150,18 +172,21 @@ mod tests {
         let latest = Latest::new(header);
         let full_disk = Box::new(Stream::new(io::Cursor::new([0; 0])));
         let file = recording::output(full_disk, latest.get(), Arc::new(|_| {}));
-        let losses =
-            Losses { track_outlet: Arc::default(), file_outlet: Arc::default(), writer: Arc::default() };
+        let losses = Losses {
+            track_outlets: vec![Arc::default()],
+            file_outlets: vec![Arc::default()],
+            writer: Arc::default(),
+        };
         let parts = WriterParts {
-            header: Follower::new(&latest),
+            headers: vec![Follower::new(&latest)],
             counts: losses.writer.clone(),
             timer: None,
             limit: None,
         };
-        let mut writer = Writer::new(file, parts);
+        let mut writer = Writer::new(vec![file], parts);
 
         let offered = Amount { rows: 2, markers: 1 };
-        losses.track_outlet.offered.store(offered);
+        losses.track_outlets[0].offered.store(offered);
         writer.take(0, Message::Rows(&[0, 10, 7, 1, 20, 8]));
         writer.take(0, Message::Note(&Note::Begin(Marker::default())));
         writer.flush();

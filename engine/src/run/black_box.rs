@@ -22,7 +22,7 @@ use crate::error::Error;
 use crate::sync::input_ring;
 use crate::sync::memory::Backing;
 use crate::track::boxed_clock;
-use crate::track::history::{History, InBlackBox};
+use crate::track::history::InBlackBox;
 
 const MAGIC: u64 = u64::from_le_bytes(*b"\x89TBX\r\n\x1a\x01");
 const WORD_BYTES: u64 = size_of::<u64>() as u64;
@@ -85,6 +85,14 @@ pub(super) enum Flag {
     FollowsCrash = 65,
 }
 
+/// The rows that each ring has room for.
+#[derive(Clone, Copy)]
+pub(super) struct Rings {
+    pub history_rows: u64,
+    /// It is 0 unless rows are pushed.
+    pub input_rows: u64,
+}
+
 /// A new, empty black box. It lies beside its path until its draft is installed, so a refused start moves nothing.
 pub(super) struct BlackBox {
     /// Fields are dropped in order, so a draft is removed while its path is still claimed.
@@ -98,24 +106,23 @@ impl BlackBox {
     pub fn create(
         place: Place,
         header: &Header,
-        input_rows: u64,
+        rings: Rings,
         make_room: fn(&Place) -> bool,
     ) -> Result<Self, Error> {
         let failed = Error::io(format!("cannot make the black box {}", place.path().display()));
-        Self::try_create(place, header, input_rows, make_room).map_err(failed)
+        Self::try_create(place, header, rings, make_room).map_err(failed)
     }
 
     fn try_create(
         place: Place,
         header: &Header,
-        input_rows: u64,
+        Rings { history_rows, input_rows }: Rings,
         make_room: fn(&Place) -> bool,
     ) -> io::Result<Self> {
         if place.is_stream() {
             return Err(io::Error::other("it must be a regular file"));
         }
         let json = serde_json::to_vec(header)?;
-        let history_rows = History::capacity_for(header.depth) as u64;
         let front = Front { history_rows, input_rows, header_bytes: json.len() as u64 };
         let offsets = front.offsets(header.layout().row_bytes()).ok_or(io::ErrorKind::FileTooLarge)?;
 

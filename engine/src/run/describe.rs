@@ -1,16 +1,13 @@
 //! Describes counters and rules in the terms of the files' header.
 
-use traceback_eventlog::{ConditionInfo, CounterInfo, Header, RuleInfo};
-use traceback_rules::{Condition, Counter, Kind, Rule, RuleSet, Test};
-
-use crate::sync::clock;
+use traceback_eventlog::{ConditionInfo, CounterInfo, DerivedInfo, Header, RuleInfo};
+use traceback_rules::{Condition, Counter, Derived, Kind, Rule, RuleSet, Test};
 
 /// The largest header. It must fit in one record of the recording, which holds 16 MiB.
 pub(super) const MAX_HEADER_BYTES: u64 = 15 << 20;
 
-/// The parts of a header that the rules decide, and those of this host and moment.
-pub(super) fn header(set: &RuleSet) -> Header {
-    let started_ns = clock::utc_ns();
+/// The parts of a header that the columns decide, and those of this host and of the run's start.
+pub(super) fn header(set: &RuleSet, started_ns: u64) -> Header {
     Header {
         run: format!("{started_ns:x}-{:x}", std::process::id()),
         version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -19,7 +16,8 @@ pub(super) fn header(set: &RuleSet) -> Header {
         period_ns: set.period_ns,
         depth: set.depth,
         counters: set.counters.iter().map(counter_info).collect(),
-        rules: set.rules.iter().map(|rule| rule_info(rule, 0)).collect(),
+        derived: set.derived.iter().map(derived_info).collect(),
+
         ..Header::default()
     }
 }
@@ -33,6 +31,11 @@ fn counter_info(counter: &Counter) -> CounterInfo {
     }
 }
 
+fn derived_info(derived: &Derived) -> DerivedInfo {
+    let Derived { name, id, column, per, unit } = derived.clone();
+    DerivedInfo { name, id, counter: column, per, unit }
+}
+
 /// A rule that is in force from reload number `since`, or from the start if that is 0.
 pub(super) fn rule_info(rule: &Rule, since: u32) -> RuleInfo {
     RuleInfo {
@@ -42,7 +45,8 @@ pub(super) fn rule_info(rule: &Rule, since: u32) -> RuleInfo {
         end_after: rule.end_after,
         cooldown: rule.cooldown,
         since,
-        until: None,
+        elsewhere: rule.awaited().iter().map(|awaited| awaited.words.clone()).collect(),
+        ..RuleInfo::default()
     }
 }
 

@@ -7,7 +7,10 @@ use std::time::Duration;
 use loom::thread;
 use traceback_eventlog::{Marker, Note, Reason, Sink};
 
-use super::reload::RulesInForce;
+use super::plan::RunPlan;
+use super::reload;
+use super::settings::Settings;
+use crate::feed::Feed;
 use crate::feed::push::{Input, PushSource};
 use crate::output::TrackId;
 use crate::output::file::FileOutput;
@@ -22,6 +25,7 @@ use crate::sync::outlet::{Outlet, Overflow};
 use crate::sync::primitives::AtomicUsize;
 use crate::sync::queue::Shape;
 use crate::track::history::History;
+use crate::track::peers::Commons;
 use crate::track::sampler::{Pace, Sampler};
 use crate::track::state::TrackState;
 use crate::track::track::Track;
@@ -40,10 +44,14 @@ struct PushedTrack {
 impl PushedTrack {
     fn start() -> Self {
         let header = traceback_eventlog::Header { record_all: true, period_ns: 1_000_000, ..header() };
-        let set = Config::new(Duration::from_millis(1), 1).gauge("level").into_set().unwrap();
-        let rules = RulesInForce::new(set).for_track(&header);
+        let set = Config::new(Duration::from_millis(1), 1)
+            .gauge("level")
+            .into_set(crate::api::config::Sampled::ByProgram)
+            .unwrap();
+        let plan = RunPlan::of_sets(vec![set], || Feed::Push, &Settings::default());
+        let rules = reload::for_tracks(&plan.rules, &Commons::new(Duration::ZERO)).remove(0);
         let (writer, reader) = InputRing::open(header.layout(), 1, Backing::OnDemand).unwrap();
-        let history = History::new(header.layout(), header.depth, None).unwrap();
+        let history = History::new(header.layout(), header.depth, 0, None).unwrap();
         let mut intake = Intake::default();
         let outlet =
             Outlet::new(intake.add_queue(ROOMY, Backing::OnDemand).unwrap(), &header, Overflow::Drop);

@@ -65,7 +65,7 @@ pub(super) fn take_step(foremen: &mut [Foreman]) -> Result<(), Error> {
 
 impl Opening {
     /// Takes both steps as they are ordered. `None` if the start was refused, or if the file cannot be opened.
-    pub fn open(self, run: &Run, writer: &WriterParts) -> Option<eventlog::Output> {
+    pub fn open(self, run: &Run, writer: &WriterParts) -> Option<Vec<eventlog::Output>> {
         let Self { kind, claimed, link } = self;
         link.orders.recv().ok()?;
         writer.counts.pulse.beat();
@@ -77,7 +77,7 @@ impl Opening {
             }
             return None;
         }
-        link.report(run, claimed.open(kind, writer.header.get().clone(), &run.budget, &run.hub))
+        link.report(run, claimed.open(kind, &writer.headers(), &run.budget, &run.hub))
     }
 }
 

@@ -29,13 +29,27 @@ pub fn recover(black_box: impl AsRef<Path>, recording: impl AsRef<Path>) -> Resu
         return Err(Error::Config("the recording needs another path than the black box".to_owned()));
     }
 
+    let mut header = header;
+    header.set_rules(
+        header
+            .numbered_rules()
+            .filter(|(_, rule)| !rule.echo)
+            .map(|(number, rule)| (number, rule.clone()))
+            .collect(),
+    );
     let layout = header.layout();
     let timeline = header.timeline();
     let anchor = clock.unwrap_or(Anchor { clock: Clock::implied_by(&header), ..Anchor::default() });
-    let header = Arc::new(Header { record_all: true, run: format!("{}-recovered", header.run), ..header });
+    let header = Arc::new(Header {
+        record_all: true,
+        run: format!("{}-recovered", header.run),
+        track: None,
+        ..header
+    });
     // No earlier file is ever deleted to make room for this one.
     let no_limit = Arc::new(Budget::new(u64::MAX, 0, None, None, Arc::new(|_| {})));
-    let mut output = Claimed::of(place).open(Kind::Recording, header, &no_limit, &Arc::default())?;
+    let mut output =
+        Claimed::of(place).open(Kind::Recording, &[header], &no_limit, &Arc::default())?.swap_remove(0);
     output.note(&Note::Clock(anchor));
     output.rows(&rows);
     if let Some(last_row) = layout.rows(&rows).next_back() {

@@ -25,6 +25,8 @@ pub(crate) struct Settings {
     pub sampler_cpu: Option<usize>,
     pub host: Option<String>,
     pub labels: BTreeMap<String, String>,
+    /// For some devices, the labels that replace those.
+    pub device_labels: BTreeMap<String, BTreeMap<String, String>>,
     pub subscribers: Vec<Callback>,
 }
 
@@ -45,6 +47,7 @@ impl Default for Settings {
             sampler_cpu: None,
             host: None,
             labels: BTreeMap::new(),
+            device_labels: BTreeMap::new(),
             subscribers: Vec::new(),
         }
     }

@@ -15,7 +15,7 @@ use super::assemble::{FileParts, Parts, TrackParts, assemble};
 use super::box_keeper::BoxKeeper;
 use super::cpus::move_to_engines_cpus;
 use super::opening::{self, Foreman};
-use super::plan::TrackPlan;
+use super::plan::RunPlan;
 use super::settings::Settings;
 use super::threads::{Threads, WriterThread};
 use super::worker::Worker;
@@ -34,7 +34,7 @@ pub(crate) struct Started {
     pub input: Option<Input>,
 }
 
-pub(crate) fn start(plan: TrackPlan, mut settings: Settings) -> Result<Started, Error> {
+pub(crate) fn start(plan: RunPlan, mut settings: Settings) -> Result<Started, Error> {
     // Threads inherit their CPUs, and memory comes from the NUMA node that first touches it. So everything
     // is made on a thread that has the engine's CPUs, and the caller's own are left alone.
     let setup = std::thread::Builder::new().name("tb-setup".into()).spawn(move || {
@@ -107,7 +107,10 @@ fn spawn_sampler(
     sampler_cpu: Option<usize>,
     samplers_left: Arc<AtomicUsize>,
 ) -> Result<UnstartedSource, Error> {
-    let TrackParts { source, track, pace } = parts;
+    let TrackParts { source, track, pace, is_pinned } = parts;
+    let sampler_cpu = sampler_cpu.filter(|_| is_pinned);
+    // Each track of a replay ends with its own data. Any other source that ends, ends the run.
+    let run_to_end = (!source.info().is_replay).then(|| threads.run.clone());
     let hub = threads.run.hub.clone();
     // An input ring cannot block, and a replay may wait for its input as long as it likes.
     let may_hang = !track.is_pushed() && !source.info().is_replay;
@@ -125,6 +128,9 @@ fn spawn_sampler(
         punctual::wake_on_time();
         let Ok(source) = started_source.recv() else { return };
         Sampler::new(source, track, hub.clone(), pace).run();
+        if let Some(run) = run_to_end {
+            run.stop_tracks();
+        }
         if samplers_left.fetch_sub(1, AcqRel) == 1 {
             hub.tell(&Notice::Stopped);
         }

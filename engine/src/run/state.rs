@@ -8,22 +8,33 @@ use traceback_eventlog::Reason;
 use traceback_eventlog::disk::{Budget, Kind};
 use traceback_rules::RuleSet;
 
-use super::reload::RulesInForce;
+use super::reload::{self, RulesInForce};
 use crate::error::{Error, TriggerError};
+use crate::feed::node::Node;
+use crate::feed::{Feed, TrackSpec};
 use crate::output::losses::{Losses, Phase};
 use crate::output::run_info::RunInfo;
 use crate::output::subscribers::Hub;
 use crate::sync::doorbell::Doorbell;
 use crate::sync::lock;
 use crate::sync::timing::SharedTiming;
+use crate::track::peers::Commons;
 use crate::track::state::{SourceState, TrackState};
+use traceback_eventlog::Header;
 
 /// One of a run's tracks.
 pub(super) struct TrackEntry {
     pub state: Arc<TrackState>,
-    pub rules: Mutex<RulesInForce>,
     /// How long it may go without a sample before its rules have no verdict.
     pub patience: Duration,
+}
+
+/// The rules of all tracks. They change together, since each track follows the others' rules.
+pub(super) struct InForce {
+    pub tracks: Vec<RulesInForce>,
+    /// How the first tracks were made from the run's own rules, if devices feed those. If not, the first alone was.
+    pub node: Option<Node>,
+    pub commons: Arc<Commons>,
 }
 
 /// One of a run's files.
@@ -37,6 +48,7 @@ pub(super) struct FileEntry {
 pub(crate) struct Run {
     /// Never empty.
     pub(super) tracks: Vec<TrackEntry>,
+    pub(super) in_force: Mutex<InForce>,
     /// The recording and then the text log, where the run has them.
     pub(super) files: Vec<FileEntry>,
     pub(super) hub: Arc<Hub>,
@@ -50,7 +62,7 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    /// The track that the files hold.
+    /// The track that the text log and the black box hold.
     pub(super) fn first_track(&self) -> &TrackEntry {
         &self.tracks[0]
     }
@@ -63,15 +75,15 @@ impl Run {
         RunInfo::new(self.first_track().state.header.get())
     }
 
-    /// Has every track capture from now, for `duration` or else for its depth. Fails unless all will.
+    /// Captures from now, for `duration` or else for a depth. One track has the event, and the others echo it.
     pub fn trigger(&self, reason: &str, duration: Option<Duration>) -> Result<(), TriggerError> {
-        let reason = Reason::new(reason);
-        let mut outcome = Ok(());
-        for TrackEntry { state, .. } in &self.tracks {
-            let samples = duration.map_or(state.depth, |duration| samples_in(duration, state.period_ns));
-            outcome = outcome.and(state.trigger(reason, samples));
-        }
-        outcome
+        let has_history = |track: &&TrackEntry| track.state.progress.has_history.load(Relaxed);
+        let is_answering = |track: &&TrackEntry| track.state.source_state() == SourceState::Answering;
+        let best = self.tracks.iter().filter(has_history).find(is_answering);
+        let TrackEntry { state, .. } =
+            best.or_else(|| self.tracks.iter().find(has_history)).unwrap_or(self.first_track());
+        let samples = duration.map_or(state.depth, |duration| samples_in(duration, state.period_ns));
+        state.trigger(Reason::new(reason), samples)
     }
 
     /// The state of the first source that does not answer, if there is one.
@@ -80,16 +92,40 @@ impl Run {
         states.find(|&state| state != SourceState::Answering).unwrap_or(SourceState::Answering)
     }
 
-    /// A rule set describes one track, so it can replace the rules only of a run that has one.
-    pub fn reload(&self, set: RuleSet) -> Result<(), Error> {
-        let [track] = &self.tracks[..] else { return Err(Error::NeedsRestart) };
-        lock(&track.rules).reload(&track.state, set)
+    /// Whether devices feed the tracks of the run's own rules.
+    pub fn reads_devices(&self) -> bool {
+        lock(&self.in_force).node.is_some()
     }
 
-    pub fn set_labels(&self, labels: &[(String, String)]) -> Result<(), Error> {
-        for track in &self.tracks {
-            let has_changed = lock(&track.rules).set_labels(&track.state, labels)?;
-            if has_changed {
+    /// Replaces the run's own rules. Tracks that were added beside those keep theirs. On any error, nothing has changed.
+    pub fn reload(&self, set: RuleSet) -> Result<(), Error> {
+        let mut in_force = lock(&self.in_force);
+        let InForce { tracks: old, node, commons } = &mut *in_force;
+        let mut sets: Vec<RuleSet> = match node {
+            Some(node) => node.shares(&set)?.into_iter().map(|share| share.set).collect(),
+            None => vec![TrackSpec::of_program(Feed::Push, set)?.set],
+        };
+        sets.extend(old.iter().skip(sets.len()).map(|kept| kept.set.clone()));
+        if !old.iter().zip(&sets).all(|(old, set)| old.has_rows_of(set)) {
+            return Err(Error::NeedsRestart);
+        }
+        if old.iter().zip(&sets).all(|(old, set)| old.set.rules == set.rules) {
+            return Ok(());
+        }
+        let headers = self.tracks.iter().map(|track| Header::clone(&track.state.header.get())).collect();
+        let changes = old[0].next_reload().and_then(|number| reload::changes(old, &sets, headers, number));
+        let changes = changes.ok_or(Error::NeedsRestart)?;
+        let rules = reload::for_tracks(&changes, commons);
+        let applied = changes.into_iter().zip(rules).zip(&self.tracks);
+        *old = applied.map(|((change, rules), track)| change.apply(&track.state, rules)).collect();
+        Ok(())
+    }
+
+    /// Replaces the labels of one `device`, or of all.
+    pub fn set_labels(&self, device: Option<&str>, labels: &[(String, String)]) -> Result<(), Error> {
+        for (track, rules) in self.tracks.iter().zip(&lock(&self.in_force).tracks) {
+            let is_meant = device.is_none_or(|device| track.state.header.get().device == device);
+            if is_meant && rules.set_labels(&track.state, labels)? {
                 self.wake_writers();
             }
         }

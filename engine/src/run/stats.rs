@@ -7,9 +7,12 @@ use std::time::Duration;
 use traceback_eventlog::disk::Kind;
 
 use super::no_verdict::{NoVerdict, NoVerdictCause, Outlook};
+use super::reload::RulesInForce;
 use super::state::{Run, TrackEntry};
+use crate::output::run_info::RunInfo;
 use crate::sync::timing::Latency;
 use crate::sync::{clock, lock};
+use crate::track::state::SourceState;
 
 /// Live statistics, and at the end the run's summary.
 #[derive(Clone, Debug, Default)]
@@ -40,9 +43,9 @@ pub struct Stats {
     pub evicted_events: u64,
     /// How the day's writes stand against [`Builder::max_write`](crate::Builder::max_write), if that was set.
     pub writes: Option<WriteStats>,
-    /// How long ago the latest sample arrived, or the run began if none has.
+    /// How long ago the latest sample of any track arrived, or the run began if none has.
     pub since_last_sample: Duration,
-    /// How long ago the sampler last went round its loop, with or without a sample: for a watchdog.
+    /// How long ago any sampler last went round its loop, with or without a sample: for a watchdog.
     pub since_last_poll: Duration,
     /// Whether an output is refusing writes at this moment, or is blocked.
     pub output_failing: bool,
@@ -65,8 +68,34 @@ pub struct Stats {
     pub detection_to_log: Latency,
     /// How long after its deadline a timed source was read.
     pub lateness: Latency,
+    /// Each track's share, in order. The figures above are those of all together, and the latencies the first's.
+    pub tracks: Vec<TrackStats>,
     /// What went wrong for good: a thread that panicked, an output that could not be finished.
     pub faults: Vec<String>,
+}
+
+/// One track's share of [`Stats`], whose fields of the same names say more.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TrackStats {
+    /// Its device, its sources, its period and its labels.
+    pub run: RunInfo,
+    /// Whether its source answers.
+    pub source_state: SourceState,
+    /// For how long it has had no sample, once that is 2 seconds, three periods and two polls.
+    pub silence: Option<Duration>,
+    /// Samples judged.
+    pub samples: u64,
+    /// Samples that the source lost.
+    pub lost_by_source: u64,
+    /// Times that the source had to be reopened.
+    pub source_failures: u64,
+    /// Events that a trigger began on it.
+    pub manual_events: u64,
+    /// Its rules.
+    pub rules: Vec<RuleStats>,
+    /// Each counter's name and latest value.
+    pub latest: Vec<(String, Option<u64>)>,
 }
 
 /// The day's writes. What their limit leaves out is policy, and does not count as lost.
@@ -121,14 +150,19 @@ impl Run {
             lateness: timings.lateness.read(),
             detection_to_log: self.detection_to_log.read(),
             faults: lock(&self.faults).clone(),
-            blind: true,
+
+            since_last_sample: Duration::MAX,
+            since_last_poll: Duration::MAX,
             ..Stats::default()
         };
-        for track in &self.tracks {
-            add_progress(&mut stats, track);
-            add_rules(&mut stats, track, &Outlook::of(track, self.phase()));
-            add_latest_values(&mut stats, track);
+        for (track, rules) in self.tracks.iter().zip(&lock(&self.in_force).tracks) {
+            let outlook = Outlook::of(track, self.phase());
+            let own = track_stats(track, rules, &outlook);
+            add_progress(&mut stats, track, &own);
+
+            stats.tracks.push(own);
         }
+        stats.blind = is_blind(&stats);
         self.add_losses(&mut stats);
         stats
     }
@@ -170,56 +204,73 @@ impl Run {
     }
 }
 
-fn add_progress(stats: &mut Stats, track: &TrackEntry) {
+fn track_stats(track: &TrackEntry, in_force: &RulesInForce, outlook: &Outlook) -> TrackStats {
     let progress = &track.state.progress;
-    stats.samples += progress.samples.load(Relaxed);
-    stats.events += progress.events.load(Relaxed);
-    stats.manual_events += progress.manual_events.load(Relaxed);
-    stats.source_failures += progress.source_failures.load(Relaxed);
     // Pushes that were dropped show as a step in the sample numbers only once a later row has followed them.
     let dropped_pushes = track.state.input.as_ref().map_or(0, |input| input.dropped());
-    stats.lost_by_source += progress.lost.load(Relaxed).max(dropped_pushes);
-
-    let age = clock::now() - track.state.started;
-    let time_since = |at_ns: &AtomicU64| age.saturating_sub(Duration::from_nanos(at_ns.load(Relaxed)));
-    stats.since_last_sample = stats.since_last_sample.max(time_since(&progress.sampled_at_ns));
-    stats.since_last_poll = stats.since_last_poll.max(time_since(&progress.polled_at_ns));
-}
-
-/// Also clears `blind` if this track can see.
-fn add_rules(stats: &mut Stats, track: &TrackEntry, outlook: &Outlook) {
-    let in_force = lock(&track.rules);
-    for (rule, tally) in in_force.set.rules.iter().zip(&in_force.tallies) {
+    let mut rules = Vec::new();
+    for (rule, tally) in
+        in_force.set.rules.iter().zip(&in_force.tallies).filter(|(_, it)| it.number().is_some())
+    {
         let no_verdict = outlook.no_verdict(&tally.blind_spot);
-        stats.blind &= no_verdict.is_some_and(|no_verdict| no_verdict.cause != NoVerdictCause::Idle);
         let tally = tally.read();
-        stats.rules.push(RuleStats {
+        rules.push(RuleStats {
             name: rule.name.clone(),
             events: tally.events,
             active: tally.is_active,
             no_verdict,
         });
     }
-    if in_force.set.rules.is_empty() {
-        stats.blind &= outlook.silence.is_some() || lacks_every_value(track);
+    TrackStats {
+        run: RunInfo::new(track.state.header.get()),
+        source_state: track.state.source_state(),
+        silence: outlook.silence,
+        samples: progress.samples.load(Relaxed),
+        lost_by_source: progress.lost.load(Relaxed).max(dropped_pushes),
+        source_failures: progress.source_failures.load(Relaxed),
+        manual_events: progress.manual_events.load(Relaxed),
+        rules,
+        latest: latest_values(track),
     }
 }
 
-fn lacks_every_value(track: &TrackEntry) -> bool {
+fn add_progress(stats: &mut Stats, track: &TrackEntry, own: &TrackStats) {
     let progress = &track.state.progress;
-    let layout = track.state.header.get().layout();
-    let has_sampled = progress.samples.load(Relaxed) > 0;
-    let row: Vec<u64> = progress.latest_row.iter().map(|word| word.load(Relaxed)).collect();
-    has_sampled && (0..layout.counters()).all(|column| layout.value(&row, column).is_none())
+    stats.samples += own.samples;
+    stats.events += progress.events.load(Relaxed);
+    stats.manual_events += own.manual_events;
+    stats.source_failures += own.source_failures;
+    stats.lost_by_source += own.lost_by_source;
+    stats.rules.extend_from_slice(&own.rules);
+    stats.latest.extend_from_slice(&own.latest);
+    let age = clock::now() - track.state.started;
+    let time_since = |at_ns: &AtomicU64| age.saturating_sub(Duration::from_nanos(at_ns.load(Relaxed)));
+    stats.since_last_sample = stats.since_last_sample.min(time_since(&progress.sampled_at_ns));
+    stats.since_last_poll = stats.since_last_poll.min(time_since(&progress.polled_at_ns));
 }
 
-fn add_latest_values(stats: &mut Stats, track: &TrackEntry) {
+fn is_blind(stats: &Stats) -> bool {
+    if stats.rules.is_empty() {
+        let lacks_every_value =
+            |track: &TrackStats| track.samples > 0 && track.latest.iter().all(|(_, it)| it.is_none());
+        return stats.tracks.iter().all(|track| track.silence.is_some() || lacks_every_value(track));
+    }
+    stats
+        .rules
+        .iter()
+        .all(|rule| rule.no_verdict.is_some_and(|no_verdict| no_verdict.cause != NoVerdictCause::Idle))
+}
+
+fn latest_values(track: &TrackEntry) -> Vec<(String, Option<u64>)> {
     let progress = &track.state.progress;
     let header = track.state.header.get();
     let has_sampled = progress.samples.load(Relaxed) > 0;
     let row: Vec<u64> = progress.latest_row.iter().map(|word| word.load(Relaxed)).collect();
-    for (index, counter) in header.counters.iter().enumerate() {
-        let value = if has_sampled { header.layout().value(&row, index) } else { None };
-        stats.latest.push((counter.name.clone(), value));
-    }
+    let value_of = |index| header.layout().value(&row, index).filter(|_| has_sampled);
+    header
+        .counters
+        .iter()
+        .enumerate()
+        .map(|(index, counter)| (counter.name.clone(), value_of(index)))
+        .collect()
 }

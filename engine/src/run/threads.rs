@@ -80,7 +80,7 @@ impl Threads {
 
     fn give_up_file(&self, kind: Kind) {
         if let Some(file) = self.run.file(kind) {
-            file.losses.file_outlet.give_up();
+            file.losses.file_outlets.iter().for_each(|outlet| outlet.give_up());
         }
     }
 

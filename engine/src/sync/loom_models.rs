@@ -12,6 +12,7 @@ use std::sync::Arc;
 use loom::thread;
 use traceback_eventlog::{CounterInfo, Header, Note, Sink};
 
+use super::beacon::{Beacon, News};
 use super::clock::{self, virtual_time};
 use super::inbox::Inbox;
 use super::intake::{Flushed, Intake, Recipient};
@@ -20,6 +21,7 @@ use super::memory::Backing;
 use super::outlet::{Outlet, Overflow, PAUSE};
 use super::primitives::AtomicBool;
 use super::queue::{Message, Producer, Shape};
+use super::relay::relay;
 use super::trigger::{Moment, Trigger, Triggers};
 
 /// Checks `body` with up to so many preemptions. A pause on the clock lets the other threads run.
@@ -232,5 +234,59 @@ fn an_inbox_closes_even_if_its_reader_parks_for_something_else() {
         may_go_on.store(true, std::sync::atomic::Ordering::Release);
         reader.thread().unpark();
         assert_eq!(reader.join().unwrap(), [7]);
+    });
+}
+
+#[test]
+fn a_listener_that_hears_news_sees_the_span_whole() {
+    model(3, || {
+        let shared = Arc::new((Beacon::default(), News::default()));
+        let teller = shared.clone();
+        let teller = thread::spawn(move || {
+            let (beacon, news) = &*teller;
+            for at_ns in [100, 500] {
+                beacon.begin(at_ns, 10);
+                beacon.reach(at_ns + 5, 0);
+                news.announce();
+            }
+        });
+        let (beacon, news) = &*shared;
+        let mut seen = 0;
+        let has_news = news.take(&mut seen);
+        let span = beacon.read();
+        // The start is never an earlier span's, which would capture the quiet time between the two.
+        let spans = [(0, 0), (100, 105), (105, 105), (500, 505)];
+        assert!(spans[usize::from(has_news)..].contains(&(span.from_ns, span.until_ns)), "{span:?}");
+        teller.join().unwrap();
+        // Whatever it has not seen yet is still news.
+        assert!(span.until_ns == 505 || news.take(&mut seen));
+    });
+}
+
+#[test]
+fn a_relay_passes_whole_rows_in_order_and_all_of_them_before_it_closes() {
+    model(3, || {
+        let (mut sender, mut receiver) = relay(1, 2);
+        let leader = thread::spawn(move || {
+            for row in [[2, 3], [4, 5]] {
+                while sender.room() == 0 {
+                    thread::yield_now();
+                }
+                sender.send(row.into_iter());
+            }
+        });
+        let mut rows = Vec::new();
+        loop {
+            let (is_closed, mut row) = (receiver.is_closed(), [0; 2]);
+            if receiver.receive(row.iter_mut()) {
+                rows.push(row);
+            } else if is_closed {
+                break;
+            } else {
+                thread::yield_now();
+            }
+        }
+        leader.join().unwrap();
+        assert_eq!(rows, [[2, 3], [4, 5]]);
     });
 }

@@ -2,6 +2,7 @@
 //! loan, the inbox and the doorbell. So those take their atomics, cells and threads from [`primitives`], and their
 //! time from [`clock`].
 
+pub(crate) mod beacon;
 pub(crate) mod clock;
 pub(crate) mod counts;
 pub(crate) mod doorbell;
@@ -16,6 +17,7 @@ pub(crate) mod memory;
 pub(crate) mod outlet;
 pub(crate) mod primitives;
 pub(crate) mod queue;
+pub(crate) mod relay;
 pub(crate) mod timing;
 pub(crate) mod trigger;
 

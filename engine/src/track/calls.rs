@@ -64,7 +64,7 @@ impl Calls {
 
     pub fn pass_on_warnings(&mut self) {
         while let Some(warning) = self.source.take_warning() {
-            self.lender.hub.warn(warning);
+            self.lender.hub.warn(self.lender.state.about(warning));
         }
     }
 
@@ -123,6 +123,7 @@ impl Lender {
     fn end_hang(&self, track: &mut Track) {
         self.state.progress.is_hung.store(false, Relaxed);
         track.follows_outage = true;
-        self.hub.warn("the call to the device has returned; any samples that it cost are a gap".to_owned());
+        let message = "the call to the device has returned; any samples that it cost are a gap";
+        self.hub.warn(self.state.about(message.to_owned()));
     }
 }

@@ -49,6 +49,17 @@ impl Captures {
 
     /// Begins an event on row `ordinal`. `note` is its `Begin` or its `Trigger`.
     pub fn begin_event(&mut self, history: &History, ordinal: u64, note: &Note) {
+        self.open(history, ordinal, note);
+        self.events_begun += 1;
+    }
+
+    /// The ordinal of the latest row that has been sent or passed over. No note can be placed before it.
+    pub fn latest_sent(&self) -> u64 {
+        self.first_unsent.saturating_sub(1)
+    }
+
+    /// Begins an event or an echo, without counting it.
+    pub fn open(&mut self, history: &History, ordinal: u64, note: &Note) {
         let begins_capture = self.open_events == 0;
         let oldest = history.oldest_for(ordinal);
         if begins_capture && !self.record_all {
@@ -70,7 +81,6 @@ impl Captures {
         }
         self.slices.note(history, note);
         self.open_events += 1;
-        self.events_begun += 1;
     }
 
     /// Ends an event on row `ordinal`.

@@ -2,51 +2,24 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use traceback_eventlog::Note;
 use traceback_rules::Evaluator;
 
-use super::blind_spot::{self, BlindSpot};
+use super::blind_spot;
 use super::capture::Captures;
 use super::history::History;
+use super::peers::{Peers, Poll};
+use super::tally::Tally;
 use crate::sync::trigger::Trigger;
-
-/// Counts one rule's events. It lasts through the reloads that leave the rule unchanged.
-pub(crate) struct Tally {
-    /// The rule's number in the header, by which markers name it.
-    pub id: u32,
-    /// Begins and ends together, so it is odd during an event. The track alone stores it.
-    flips: AtomicU64,
-    pub blind_spot: BlindSpot,
-}
-
-/// A [`Tally`] at one moment.
-pub(crate) struct TallyReading {
-    pub events: u64,
-    pub is_active: bool,
-}
-
-impl Tally {
-    pub fn new(id: u32) -> Arc<Self> {
-        Arc::new(Self { id, flips: AtomicU64::new(0), blind_spot: BlindSpot::default() })
-    }
-
-    pub fn read(&self) -> TallyReading {
-        let flips = self.flips.load(Relaxed);
-        TallyReading { events: flips.div_ceil(2), is_active: flips % 2 == 1 }
-    }
-
-    fn count_flip(&self) {
-        self.flips.store(self.flips.load(Relaxed) + 1, Relaxed);
-    }
-}
 
 /// A set of rules, ready to judge.
 pub(crate) struct Rules {
     pub evaluator: Evaluator,
     /// One for each rule, in the evaluator's order.
     pub tallies: Vec<Arc<Tally>>,
+    /// A run of one track has none.
+    pub peers: Option<Peers>,
 }
 
 /// New rules on their way to a track. The thread that asked for them has done the building.
@@ -56,6 +29,8 @@ pub(crate) struct Reload {
     pub unchanged: Vec<Option<usize>>,
     /// Which of the run's reloads this is, from 1.
     pub number: u32,
+    /// How many rules and echoes its header has.
+    pub listed_rules: usize,
 }
 
 pub(super) struct Detector {
@@ -68,6 +43,22 @@ pub(super) struct Detector {
 impl Detector {
     pub fn new(rules: Rules, captures: Captures) -> Self {
         Self { captures, rules, manual_ends_at: None }
+    }
+
+    /// Comes before the rows of a poll are judged.
+    #[inline]
+    pub fn begin_poll(&mut self, history: &History) {
+        if let Some(peers) = &mut self.rules.peers {
+            peers.begin_poll(history, &self.captures, &mut self.rules.evaluator);
+        }
+    }
+
+    /// Comes after that.
+    #[inline]
+    pub fn end_poll(&mut self, poll: Poll) {
+        if let Some(peers) = &mut self.rules.peers {
+            peers.end_poll(poll, &self.rules.tallies, &mut self.captures);
+        }
     }
 
     /// Judges the next rows, and ends a manual event that is due among them.
@@ -93,7 +84,11 @@ impl Detector {
             let ordinal = ordinals.start + (flip.row - block.rows.start) as u64;
             let tally = &self.rules.tallies[flip.rule];
             tally.count_flip();
-            let marker = self.captures.marker(history, ordinal, tally.id, flip.measure);
+            if let Some(peers) = &mut self.rules.peers {
+                peers.tell(&tally.beacon, history.row(ordinal), flip.begins);
+            }
+            let Some(number) = tally.number() else { return };
+            let marker = self.captures.marker(history, ordinal, number, flip.measure);
             if flip.begins {
                 self.captures.begin_event(history, ordinal, &Note::Begin(marker));
             } else {
@@ -108,6 +103,9 @@ impl Detector {
     pub fn trigger(&mut self, history: &History, ordinal: u64, trigger: &Trigger) {
         let marker = self.captures.manual_marker(history, ordinal);
         let note = Note::Trigger(marker, trigger.reason);
+        if let Some(peers) = &mut self.rules.peers {
+            peers.tell_of_trigger(history.row(ordinal), trigger.samples);
+        }
         let ends_at = marker.sample.saturating_add(trigger.samples);
         if let Some(earlier_end) = self.manual_ends_at {
             self.captures.replace_event(history, marker, &note);
@@ -120,24 +118,24 @@ impl Detector {
 
     /// Swaps the rules after the latest row judged. The events of rules that are gone end on that row.
     pub fn reload(&mut self, history: &History, reload: Reload) {
-        let Reload { mut rules, unchanged, number } = reload;
+        let Reload { mut rules, unchanged, number, listed_rules } = reload;
         rules.evaluator.adopt(&self.rules.evaluator, &unchanged);
-        self.captures.slices.outlet.make_room_for(rules.tallies.len());
+        self.captures.slices.outlet.make_room_for(listed_rules);
         let mut stays = vec![false; self.rules.tallies.len()];
         for &old_index in unchanged.iter().flatten() {
             stays[old_index] = true;
         }
         for (index, tally) in self.rules.tallies.iter().enumerate() {
             if !stays[index]
+                && let Some(rule) = tally.number()
                 && let Some(peak) = self.rules.evaluator.peak(index)
                 && let Some(latest) = history.latest_judged()
             {
-                self.captures.end_event(
-                    history,
-                    latest,
-                    self.captures.marker(history, latest, tally.id, peak),
-                );
+                self.captures.end_event(history, latest, self.captures.marker(history, latest, rule, peak));
             }
+        }
+        if let (Some(new), Some(old)) = (&mut rules.peers, &mut self.rules.peers) {
+            new.adopt(old, history, &mut self.captures);
         }
         self.captures.slices.note(history, &Note::Reload(number));
         self.rules = rules;
@@ -155,10 +153,10 @@ impl Detector {
     pub fn note_open_events(&mut self, history: &History) {
         let Some(latest) = history.latest_judged() else { return };
         for (index, tally) in self.rules.tallies.iter().enumerate() {
-            if let Some(peak) = self.rules.evaluator.peak(index) {
+            if let (Some(peak), Some(rule)) = (self.rules.evaluator.peak(index), tally.number()) {
                 self.captures
                     .slices
-                    .note(history, &Note::StillOpen(self.captures.marker(history, latest, tally.id, peak)));
+                    .note(history, &Note::StillOpen(self.captures.marker(history, latest, rule, peak)));
             }
         }
         if self.manual_ends_at.is_some() {

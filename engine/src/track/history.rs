@@ -33,10 +33,13 @@ pub(crate) struct InBlackBox<'a> {
 
 pub(crate) struct History {
     words: Words,
+    layout: Layout,
     width: usize,
     capacity_rows: usize,
     /// Twice the depth.
     kept_rows: u64,
+    /// So many older rows are kept too, for an event of another track that this one hears of late.
+    spare_rows: u64,
     /// How many rows have landed. It is at most `LANDING_ROWS` past `judged`.
     landed: u64,
     /// How many rows have been judged.
@@ -47,12 +50,17 @@ pub(crate) struct History {
 
 impl History {
     /// The rows in the ring of a track of this depth.
-    pub fn capacity_for(depth: u64) -> usize {
-        2 * depth as usize + LANDING_ROWS
+    pub fn capacity_for(depth: u64, spare_rows: u64) -> u64 {
+        depth.saturating_mul(2).saturating_add(spare_rows + LANDING_ROWS as u64)
     }
 
-    pub fn new(layout: Layout, depth: u64, black_box: Option<InBlackBox>) -> io::Result<Self> {
-        let capacity_rows = Self::capacity_for(depth);
+    pub fn new(
+        layout: Layout,
+        depth: u64,
+        spare_rows: u64,
+        black_box: Option<InBlackBox>,
+    ) -> io::Result<Self> {
+        let capacity_rows = Self::capacity_for(depth, spare_rows) as usize;
         let backing = black_box.map_or(Backing::Present, |black_box| black_box.ring);
         let landed_in_box = match black_box {
             Some(black_box) => Some(Atomics::new(boxed_clock::PART_WORDS, black_box.count)?),
@@ -60,9 +68,11 @@ impl History {
         };
         Ok(Self {
             words: Words::new(capacity_rows * layout.width(), backing)?,
+            layout,
             width: layout.width(),
             capacity_rows,
             kept_rows: 2 * depth,
+            spare_rows,
             landed: 0,
             judged: 0,
             landed_in_box,
@@ -158,7 +168,16 @@ impl History {
 
     /// The oldest row that the room to land leaves alone. Those before it may be overwritten by the next read.
     pub fn oldest_safe(&self) -> u64 {
-        self.judged.saturating_sub(self.kept_rows)
+        self.judged.saturating_sub(self.kept_rows + self.spare_rows)
+    }
+
+    /// The oldest judged row whose whole history is still in the ring.
+    pub fn oldest_with_whole_history(&self) -> u64 {
+        self.judged.saturating_sub(1 + self.spare_rows)
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.layout
     }
 
     pub fn row(&self, ordinal: u64) -> &[u64] {

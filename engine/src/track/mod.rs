@@ -8,7 +8,7 @@
 //!
 //! Once it runs, a track never allocates, locks, formats or touches a file of ours, on its loss paths too.
 //! Only reopening a source and reloading rules are exempt. If a call to the source hangs, the
-//! [`watcher`] carries on in the sampler's place.
+//! [`watcher`] carries on in the sampler's place. [`peers`] is all that it knows of other tracks.
 
 pub(crate) mod blind_spot;
 pub(crate) mod boxed_clock;
@@ -17,12 +17,14 @@ mod capture;
 mod clock_notes;
 pub(crate) mod detector;
 pub(crate) mod history;
+pub(crate) mod peers;
 mod pending;
 pub(crate) mod punctual;
 mod reopen;
 pub(crate) mod sampler;
 pub(crate) mod slices;
 pub(crate) mod state;
+pub(crate) mod tally;
 #[allow(clippy::module_inception, reason = "the other files here are the parts of this one's type")]
 pub(crate) mod track;
 pub(crate) mod watcher;

@@ -4,8 +4,6 @@ use std::time::{Duration, Instant};
 
 use traceback_diag_sampler::SourceError;
 
-use crate::output::subscribers::Hub;
-
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// A source that fails again sooner than this after its reopening has relapsed.
@@ -29,10 +27,10 @@ pub(super) struct Outage {
 }
 
 impl Outage {
-    pub fn begin(error: &SourceError, last: Option<Recovery>, now: Instant, hub: &Hub) -> Self {
+    pub fn begin(error: &SourceError, last: Option<Recovery>, now: Instant, warn: &dyn Fn(String)) -> Self {
         let recent = last.filter(|recovery| now - recovery.at < HEALTHY_AFTER);
         if recent.is_none() {
-            hub.warn(format!("{error}; reopening the device"));
+            warn(format!("{error}; reopening the device"));
         }
         Self {
             next_pause: recent.map_or(FIRST_PAUSE, |recovery| recovery.next_pause),
@@ -48,17 +46,17 @@ impl Outage {
         pause
     }
 
-    pub fn attempt_failed(&mut self, error: &SourceError, hub: &Hub) {
+    pub fn attempt_failed(&mut self, error: &SourceError, warn: &dyn Fn(String)) {
         let cause = error.to_string();
         if !self.is_relapse && self.last_cause.as_ref() != Some(&cause) {
-            hub.warn(format!("{cause}; still trying"));
+            warn(format!("{cause}; still trying"));
         }
         self.last_cause = Some(cause);
     }
 
-    pub fn end(self, now: Instant, hub: &Hub) -> Recovery {
+    pub fn end(self, now: Instant, warn: &dyn Fn(String)) -> Recovery {
         if !self.is_relapse {
-            hub.warn("the device is back; the samples in between are a gap".to_owned());
+            warn("the device is back; the samples in between are a gap".to_owned());
         }
         Recovery { at: now, next_pause: self.next_pause }
     }

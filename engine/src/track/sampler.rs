@@ -185,7 +185,9 @@ impl Sampler {
         let progress = &self.track.state.progress;
         progress.source_failures.fetch_add(1, Relaxed);
         progress.is_away.store(true, Relaxed);
-        let mut outage = Outage::begin(error, self.last_recovery, clock::now(), &self.hub);
+        let (hub, state) = (self.hub.clone(), self.track.state.clone());
+        let warn = |message| hub.warn(state.about(message));
+        let mut outage = Outage::begin(error, self.last_recovery, clock::now(), &warn);
         loop {
             self.poll_without_source(outage.take_pause());
             if self.track.state.is_stopping() {
@@ -195,10 +197,10 @@ impl Sampler {
             (self.track, attempt) = self.calls.reopen(self.track)?;
             match attempt {
                 Ok(()) => break,
-                Err(error) => outage.attempt_failed(&error, &self.hub),
+                Err(error) => outage.attempt_failed(&error, &warn),
             }
         }
-        self.last_recovery = Some(outage.end(clock::now(), &self.hub));
+        self.last_recovery = Some(outage.end(clock::now(), &warn));
         self.track.state.progress.is_away.store(false, Relaxed);
         self.track.follows_outage = true;
         Some((self, Next::Now))

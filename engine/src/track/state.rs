@@ -67,6 +67,8 @@ pub(crate) struct Timings {
 }
 
 pub(crate) struct TrackState {
+    /// Its device and its sources, if the run has several tracks.
+    name: Option<String>,
     pub started: Instant,
     pub period_ns: u64,
     pub depth: u64,
@@ -94,6 +96,7 @@ impl TrackState {
     pub fn new(header: Header, input: Option<Arc<InputRing>>, outlet: Arc<OutletState>) -> Self {
         let latest_row = (0..header.width()).map(|_| AtomicU64::new(0)).collect();
         Self {
+            name: header.track.as_ref().map(|_| format!("{} ({})", header.device, header.sources())),
             started: clock::now(),
             period_ns: header.period_ns,
             depth: header.depth,
@@ -129,6 +132,14 @@ impl TrackState {
             return Ok(());
         }
         Err(if self.is_stopping() { TriggerError::Stopped } else { TriggerError::Full })
+    }
+
+    /// `message`, with the track's name before it if the run has several.
+    pub fn about(&self, message: String) -> String {
+        match &self.name {
+            Some(name) => format!("{name}: {message}"),
+            None => message,
+        }
     }
 
     pub fn source_state(&self) -> SourceState {

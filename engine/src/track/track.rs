@@ -14,6 +14,7 @@ use super::blind_spot::Lookout;
 use super::capture::Captures;
 use super::detector::{Detector, Rules};
 use super::history::History;
+use super::peers::Poll;
 use super::pending::{PendingTriggers, Position, Supply};
 use super::state::TrackState;
 use crate::sync::clock;
@@ -110,8 +111,10 @@ impl Track {
             self.follows_outage = false;
             self.note_outage();
         }
+        self.detector.begin_poll(&self.history);
         self.judge_around_triggers(supply, self.source_clock.offset_ns);
         self.history.mark_judged();
+        self.detector.end_poll(Poll { history: &self.history, has_new_rows, supply });
         self.detector.captures.slices.keep_up(&self.history);
 
         let after = clock::now();
@@ -223,8 +226,26 @@ impl Track {
         }
     }
 
+    /// One poll that lands these rows, for a simulation that gives each track its turns.
+    #[cfg(all(test, not(loom)))]
+    pub fn poll_with(&mut self, mut rows: &[u64]) {
+        loop {
+            let width = self.history.layout().width();
+            let count = self.history.room_to_land().len().min(rows.len()) / width;
+            self.history.copy_in(rows, count);
+            self.land(count, Clock::default());
+            rows = &rows[count * width..];
+            let now =
+                self.judge(clock::now(), if rows.is_empty() { Supply::Drained } else { Supply::MoreWaits });
+            if rows.is_empty() {
+                self.detector.captures.slices.send_all(&self.history);
+                return self.announce(now);
+            }
+        }
+    }
+
     /// Judges the last rows, and ends the stream.
-    pub(super) fn finish(mut self: Box<Self>) {
+    pub fn finish(mut self: Box<Self>) {
         // There is no pace to keep any more, so the last gaps and markers can wait for room.
         self.detector.captures.slices.outlet.set_overflow(Overflow::Wait);
         self.serve_last_triggers();

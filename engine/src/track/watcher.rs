@@ -120,6 +120,6 @@ impl Watcher {
             "the history up to it is saved as an event"
         };
         self.rows_saved = rows;
-        self.hub.warn(format!("{REASON}; {what_is_saved}"));
+        self.hub.warn(self.state.about(format!("{REASON}; {what_is_saved}")));
     }
 }

@@ -58,7 +58,7 @@ pub enum ClockKind {
 }
 
 /// Tells the clock of any sample near one point of a run.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct LocalClock {
     anchor: Anchor,
     timeline: Timeline,

@@ -40,6 +40,9 @@
 //! A *rule* begins and ends an *event*. A *capture* is what the recorder keeps of overlapping events: the
 //! *history* before the first, and every sample until the last one ends.
 //!
+//! A recorder of several devices, sources or periods has a *track* for each. Every track is a [`Run`] of its own,
+//! with its own samples and events. [`Files::companions`] and [`Files::read_in_time_order`] put them side by side.
+//!
 //! Times are nanoseconds since 1970 on the samples' own [`Clock`], unless their name says `utc`.
 
 // Each folder imports only from those before it in this order: `table`, `dump`, `files`, `events`, `series`,
@@ -47,6 +50,7 @@
 mod analysis;
 mod clock;
 mod dates;
+mod derived;
 mod dump;
 mod error;
 mod events;

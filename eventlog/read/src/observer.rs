@@ -36,6 +36,19 @@ pub(crate) struct Unobserved;
 
 impl Observer for Unobserved {}
 
+/// Passes on all but progress.
+pub(crate) struct WarningsOnly(pub std::sync::Arc<dyn Observer>);
+
+impl Observer for WarningsOnly {
+    fn warning(&self, warning: &Warning) {
+        self.0.warning(warning);
+    }
+
+    fn found_unclosed(&self, path: &Path) {
+        self.0.found_unclosed(path);
+    }
+}
+
 /// Something wrong that does not stop the reading. Its text is a whole message for a person.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

@@ -1,7 +1,7 @@
 //! A recorded rule: its name, its wording, and its thresholds.
 
 use traceback_eventlog::{ConditionInfo, CounterInfo, MANUAL_RULE, RuleInfo};
-use traceback_rules::{self as rules, Condition, RuleSet, Test};
+use traceback_rules::{self as rules, Awaited, Condition, Join, RuleSet, Test};
 
 use crate::run::{Counter, Run};
 
@@ -63,6 +63,9 @@ impl<'a> Rule<'a> {
             };
             return text.to_owned();
         };
+        if info.echo {
+            return "is a rule of another track".to_owned();
+        }
         let Some(conditions) = info.conditions.iter().map(parse_condition).collect() else {
             return "is of a kind that this release does not know".to_owned();
         };
@@ -71,8 +74,7 @@ impl<'a> Rule<'a> {
             period_ns: header.period_ns,
             depth: header.depth,
             counters: header.counters.iter().map(counter_for_wording).collect(),
-            rules: Vec::new(),
-            warnings: Vec::new(),
+            ..RuleSet::default()
         };
         let rule = rules::Rule {
             name: String::new(),
@@ -80,6 +82,12 @@ impl<'a> Rule<'a> {
             begin_after: info.begin_after,
             end_after: info.end_after,
             cooldown: info.cooldown,
+            join: Join::Awaits(
+                info.elsewhere
+                    .iter()
+                    .map(|words| Awaited { key: String::new(), words: words.clone() })
+                    .collect(),
+            ),
         };
         if self.run.has_times() { set.describe(&rule) } else { set.describe_in_samples(&rule) }
     }
@@ -101,7 +109,7 @@ impl<'a> Rule<'a> {
             Some(window) if !counter.is_gauge() && condition.per.is_none() => {
                 Some(threshold * 1e9 / (window as f64 * self.run.period_ns() as f64))
             }
-            None if counter.is_gauge() && !is_step(condition) => Some(threshold),
+            None if counter.is_gauge() && !is_step(condition) && !is_change(condition) => Some(threshold),
             _ => None,
         }
     }
@@ -110,6 +118,11 @@ impl<'a> Rule<'a> {
 /// Whether this is an `inc_gt`, which compares the rise since its last match.
 pub(crate) fn is_step(condition: &ConditionInfo) -> bool {
     condition.comparison == Test::Step.log_name()
+}
+
+/// Whether this is a `changed`, which has no threshold.
+pub(crate) fn is_change(condition: &ConditionInfo) -> bool {
+    condition.comparison == Test::Changed.log_name()
 }
 
 /// A recorded condition in the terms of a rules file. `None` if this release does not know its comparison.
@@ -123,6 +136,7 @@ fn parse_condition(info: &ConditionInfo) -> Option<Condition> {
         Test::Above,
         Test::Below,
         Test::Step,
+        Test::Changed,
         Test::RiseAbove { window },
         Test::RiseBelow { window },
         Test::RatioAbove { window, per: info.per.unwrap_or(0), min_per: info.min_per.unwrap_or(1), scale },
@@ -137,6 +151,6 @@ fn counter_for_wording(info: &CounterInfo) -> rules::Counter {
         id: info.id.clone(),
         kind: info.gauge.map(|is_gauge| if is_gauge { rules::Kind::Gauge } else { rules::Kind::Counter }),
         unit: info.unit.clone(),
-        bits: None,
+        ..rules::Counter::default()
     }
 }

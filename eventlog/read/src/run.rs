@@ -11,12 +11,14 @@ use traceback_rules::words;
 
 use crate::rule::Rule;
 
-/// One start of a recorder, as it was described at some point of its files. It is cheap to clone.
+/// One start of a recorder, or one track of that, as it was described at some point of its files. It is cheap to clone.
 ///
 /// A reload can change a run's rules and labels, and never its counters. Each CSV file is a run of its own.
 #[derive(Clone)]
 pub struct Run {
+    /// It has the derived counters too, as do the rows of every pass that does not ask for the stored ones.
     header: Arc<Header>,
+    stored: Arc<Header>,
     counters: Arc<[Counter]>,
     key: RunKey,
 }
@@ -38,12 +40,19 @@ impl RunKey {
 }
 
 impl Run {
-    pub(crate) fn new(header: Arc<Header>) -> Self {
+    pub(crate) fn new(stored: Arc<Header>) -> Self {
+        let header = crate::derived::widened(&stored);
         let key = RunKey::of(&header);
         let indexes = 0..header.counters.len();
         let counters =
             indexes.map(|index| Counter { header: header.clone(), run: key, index, divisor: None }).collect();
-        Self { header, counters, key }
+        Self { header, stored, counters, key }
+    }
+
+    /// The header as the file has it.
+    #[inline]
+    pub(crate) fn stored(&self) -> &Header {
+        &self.stored
     }
 
     #[inline]
@@ -74,7 +83,28 @@ impl Run {
 
     /// Whether `other` describes this run too, perhaps from another file or after a reload.
     pub fn is_same_run(&self, other: &Self) -> bool {
-        self.header.same_run(&other.header)
+        self.stored.same_run(&other.stored)
+    }
+
+    /// Its number among the tracks that were recorded together, from 0. `None` if it was the only one.
+    pub fn track(&self) -> Option<usize> {
+        self.header.track.as_ref().map(|track| track.number.into())
+    }
+
+    /// Whether `other` is this run, or another track that was recorded together with it.
+    pub fn is_recorded_with(&self, other: &Self) -> bool {
+        self.header.whole_run() == other.header.whole_run()
+            && (self.track().is_some() || self.is_same_run(other))
+    }
+
+    /// Whether it is a track of the host's own counters, which belong with every device.
+    pub fn is_host_wide(&self) -> bool {
+        self.header.track.as_ref().is_some_and(|track| track.host_wide)
+    }
+
+    /// The sources of its counters, which tell a device's tracks apart: `doca`, or `netdev+rdma`.
+    pub fn sources(&self) -> String {
+        self.stored.sources()
     }
 
     /// The host's name. It is empty for a text log or a CSV, which do not state it.
@@ -118,7 +148,7 @@ impl Run {
         self.header.record_all
     }
 
-    /// The counters, in the order of the rules file. There is at least one.
+    /// The counters, in the order of the rules file, and then any derived ones. There is at least one.
     #[inline]
     pub fn counters(&self) -> &[Counter] {
         &self.counters
@@ -131,7 +161,7 @@ impl Run {
 
     /// The rules in force at this point of the run. An older file may add some that a reload has just removed.
     pub fn rules(&self) -> impl Iterator<Item = Rule<'_>> {
-        self.header.numbered_rules().map(|(number, _)| Rule::new(self, number))
+        self.header.numbered_rules().filter(|(_, rule)| !rule.echo).map(|(number, _)| Rule::new(self, number))
     }
 }
 

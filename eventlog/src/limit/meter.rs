@@ -40,13 +40,24 @@ impl MostBytes {
     }
 }
 
-pub(super) struct Meter {
+/// The day's writes to one file, which all its tracks draw on.
+pub(super) struct Day {
+    pub limit: u64,
     pub ledger: Ledger,
+}
+
+impl Day {
+    pub fn shares(&self) -> Shares<'_> {
+        Shares { limit: self.limit, day: self.ledger.total() }
+    }
+}
+
+/// Measures one track.
+pub(super) struct Meter {
     /// The rules that want the rows which pass now. They share the cost.
     pub payers: Vec<String>,
     /// The rows that were left out because the whole limit had been reached.
     pub refused_rows: u64,
-    limit: u64,
     most: MostBytes,
     /// The header that the output has, which names the rules of the notes that reach it.
     header: Arc<Header>,
@@ -59,12 +70,10 @@ pub(super) struct Meter {
 }
 
 impl Meter {
-    pub fn new(limit: u64, ledger: Ledger, kind: Kind, header: &Arc<Header>) -> Self {
+    pub fn new(kind: Kind, header: &Arc<Header>) -> Self {
         Self {
-            ledger,
             payers: Vec::new(),
             refused_rows: 0,
-            limit,
             most: MostBytes::of(kind, header),
             header: header.clone(),
             marker_rule: None,
@@ -73,13 +82,9 @@ impl Meter {
         }
     }
 
-    pub fn shares(&self) -> Shares<'_> {
-        Shares { limit: self.limit, day: self.ledger.total() }
-    }
-
     /// What an event of `rule` may keep, if it begins while so many notes wait to be written.
-    pub fn admit(&self, rule: &str, notes_held: usize) -> Keep {
-        let shares = self.shares();
+    pub fn admit(&self, day: &Day, rule: &str, notes_held: usize) -> Keep {
+        let shares = day.shares();
         let promised = notes_held as u64 * self.most.note;
         // A text log prints the rows among those notes, and may then repeat them as this event's history.
         let histories = if notes_held == 0 { 1 } else { 2 };
@@ -95,44 +100,44 @@ impl Meter {
     }
 
     /// Charges what the output has just written to the rules that want the present rows.
-    fn charge_rows(&mut self, output: &mut Output) {
+    fn charge_rows(&mut self, day: &mut Day, output: &mut Output) {
         self.unflushed_payers.clone_from(&self.payers);
-        self.charge_unflushed_payers(output);
+        self.charge_unflushed_payers(day, output);
     }
 
     /// Charges what a flush has written. A recording packs its latest rows only then, so that is theirs.
-    pub fn charge_flush(&mut self, output: &mut Output) {
-        self.charge_unflushed_payers(output);
+    pub fn charge_flush(&mut self, day: &mut Day, output: &mut Output) {
+        self.charge_unflushed_payers(day, output);
         self.unflushed_payers.clear();
     }
 
-    fn charge_unflushed_payers(&mut self, output: &mut Output) {
+    fn charge_unflushed_payers(&mut self, day: &mut Day, output: &mut Output) {
         if self.unflushed_payers.is_empty() {
-            return self.charge_notes(output);
+            return self.charge_notes(day, output);
         }
-        let rows = self.take_new_bytes(output).div_ceil(self.unflushed_payers.len() as u64);
+        let rows = self.take_new_bytes(day, output).div_ceil(self.unflushed_payers.len() as u64);
         for rule in self.unflushed_payers.iter().filter(|_| rows > 0) {
-            self.ledger.charge(rule, Spent { rows, markers: 0 });
+            day.ledger.charge(rule, Spent { rows, markers: 0 });
         }
     }
 
     /// Charges what the output has just written to the rule of the latest marker.
-    fn charge_notes(&mut self, output: &mut Output) {
-        let bytes = self.take_new_bytes(output);
+    fn charge_notes(&mut self, day: &mut Day, output: &mut Output) {
+        let bytes = self.take_new_bytes(day, output);
         match &self.marker_rule {
             _ if bytes == 0 => {}
-            Some(rule) => self.ledger.charge(rule, Spent { rows: 0, markers: bytes }),
-            None => self.ledger.charge_overhead(bytes),
+            Some(rule) => day.ledger.charge(rule, Spent { rows: 0, markers: bytes }),
+            None => day.ledger.charge_overhead(bytes),
         }
     }
 
     /// Returns the stream's bytes that are not charged yet. Those that the store adds are charged as overhead.
-    fn take_new_bytes(&mut self, output: &mut Output) -> u64 {
+    fn take_new_bytes(&mut self, day: &mut Day, output: &mut Output) -> u64 {
         let written = output.written();
         let before = std::mem::replace(&mut self.charged, written);
         let overhead = written.store_bytes.saturating_sub(before.store_bytes);
         if overhead > 0 {
-            self.ledger.charge_overhead(overhead);
+            day.ledger.charge_overhead(overhead);
         }
         written.stream_bytes.saturating_sub(before.stream_bytes)
     }
@@ -142,13 +147,14 @@ impl Meter {
 pub(super) struct Metered<'a> {
     output: &'a mut Output,
     meter: &'a mut Meter,
+    day: &'a mut Day,
     /// Whether an event is beginning that keeps its rows.
     passes_history: bool,
 }
 
 impl<'a> Metered<'a> {
-    pub fn new(output: &'a mut Output, meter: &'a mut Meter) -> Self {
-        Self { output, meter, passes_history: false }
+    pub fn new(output: &'a mut Output, meter: &'a mut Meter, day: &'a mut Day) -> Self {
+        Self { output, meter, day, passes_history: false }
     }
 
     /// Charges the rows that pass to `rule`, as the history of its event.
@@ -161,10 +167,10 @@ impl<'a> Metered<'a> {
 impl Downstream for Metered<'_> {
     fn rows(&mut self, mut rows: &[u64]) {
         let width = self.meter.header.width();
-        while !rows.is_empty() && self.meter.shares().left() >= self.meter.most.row * ROWS_AT_ONCE as u64 {
+        while !rows.is_empty() && self.day.shares().left() >= self.meter.most.row * ROWS_AT_ONCE as u64 {
             let (now, later) = rows.split_at(rows.len().min(ROWS_AT_ONCE * width));
             self.output.rows(now);
-            self.meter.charge_rows(self.output);
+            self.meter.charge_rows(self.day, self.output);
             rows = later;
         }
         if let Some(last_row) = rows.rchunks_exact(width).next() {
@@ -186,9 +192,9 @@ impl Downstream for Metered<'_> {
         self.output.note(note);
         // A text log prints a history only when it hears that a capture begins.
         if self.passes_history && matches!(note, Note::Capture(_)) {
-            self.meter.charge_rows(self.output);
+            self.meter.charge_rows(self.day, self.output);
         } else {
-            self.meter.charge_notes(self.output);
+            self.meter.charge_notes(self.day, self.output);
         }
     }
 

@@ -11,25 +11,21 @@ mod ledger;
 mod ledger_file;
 mod meter;
 mod shares;
+mod track;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use self::ledger_file::StoredLedger;
-use self::meter::{Meter, Metered};
+use self::meter::Day;
+use self::track::TrackLimit;
 use crate::disk::Kind;
-use crate::header::{ALL_ROWS_NAME, Header};
-use crate::note::{Cause, Marker, Note};
+use crate::header::Header;
+use crate::note::Note;
 use crate::output::{Output, Warn};
 use crate::packing::Packed;
-use crate::sieve::{Keep, Sieve};
-
-/// How often the counts of markers that are not kept are written.
-const COUNTS_EVERY: Duration = Duration::from_secs(60);
-/// An event reaches its output at most about this long after it was detected.
-const DELIVERY_TIME: Duration = Duration::from_secs(2);
 
 /// How an output stands against its limit.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -48,172 +44,77 @@ pub struct LimitStatus {
 pub struct Clocks {
     /// The clock by which the day passes.
     pub now: fn() -> Instant,
-    /// How many samples the run has judged, whether or not they came to the output.
-    pub samples_judged: Box<dyn Fn() -> u64 + Send>,
+    /// How many samples the track with this number has judged, whether or not they came to the output.
+    pub samples_judged: Box<dyn Fn(usize) -> u64 + Send>,
 }
 
-/// How far the run has got since rows last came.
-#[derive(Clone, Copy)]
-enum Lull {
-    /// Rows have come since the latest flush.
-    NotBegun,
-    /// The rows that wait are in the history until the run has judged so many samples. A source that is away
-    /// adds none, so a trigger may want those rows at any later time.
-    UntilSamples(u64),
-    /// They have left the history, but an event that wants them may be on its way until then.
-    UntilTime(Instant),
-}
-
-/// Stands in front of an [`Output`], which each call is given.
+/// Stands in front of a file's [`Output`]s, of which there is one for each track. Each call is given them all.
 pub struct WriteLimit {
-    header: Arc<Header>,
-    sieve: Sieve,
-    meter: Meter,
+    tracks: Vec<TrackLimit>,
+    day: Day,
     stored: StoredLedger,
-    /// The name of each open event's rule. A reload may take the rule out of the header before it ends.
-    names: BTreeMap<u32, String>,
-    /// For each rule, the events that were not kept since its count was last written.
-    unwritten_events: BTreeMap<u32, u64>,
-    counts_written_at: Instant,
-    lull: Lull,
     status: LimitStatus,
-    unpacked: Vec<u64>,
     clocks: Clocks,
     warn: Warn,
 }
 
 impl WriteLimit {
-    /// For the output at `path`, beside which the day's figures are kept from one run to the next.
-    pub fn new(bytes: u64, kind: Kind, path: &Path, header: Arc<Header>, clocks: Clocks, warn: Warn) -> Self {
+    /// For the file at `path`, beside which the day's figures are kept from one run to the next.
+    pub fn new(
+        bytes: u64,
+        kind: Kind,
+        path: &Path,
+        headers: &[Arc<Header>],
+        clocks: Clocks,
+        warn: Warn,
+    ) -> Self {
         let now = (clocks.now)();
         let (stored, ledger) = StoredLedger::open(path, bytes, now, warn.clone());
+        let tracks = headers.iter().map(|header| TrackLimit::new(kind, header.clone(), now)).collect();
         Self {
-            sieve: Sieve::new(&header, Cause::WriteLimit),
-            meter: Meter::new(bytes, ledger, kind, &header),
+            tracks,
+            day: Day { limit: bytes, ledger },
             stored,
-            names: BTreeMap::new(),
-            unwritten_events: BTreeMap::new(),
-            counts_written_at: now,
-            lull: Lull::NotBegun,
             status: LimitStatus::default(),
-            unpacked: Vec::new(),
-            header,
             clocks,
             warn,
         }
     }
 
     /// As [`Output::rows`].
-    pub fn rows(&mut self, output: &mut Output, rows: &[u64]) {
-        self.lull = Lull::NotBegun;
-        self.choose_payers();
-        self.sieve.rows(&mut Metered::new(output, &mut self.meter), rows);
+    pub fn rows(&mut self, outputs: &mut [Output], track: usize, rows: &[u64]) {
+        self.tracks[track].rows(&mut self.day, &mut outputs[track], rows);
     }
 
     /// As [`Output::packed`].
-    pub fn packed(&mut self, output: &mut Output, packed: Packed) {
-        let mut rows = std::mem::take(&mut self.unpacked);
-        if packed.unpack(&mut rows).is_some() {
-            self.rows(output, &rows);
-        } else {
-            // The output accounts for rows that cannot be unpacked.
-            output.packed(packed);
-        }
-        self.unpacked = rows;
-    }
-
-    /// Finds who wants the next rows, and is within its share to have them.
-    fn choose_payers(&mut self) {
-        self.meter.payers.clear();
-        for (&rule, name) in &self.names {
-            let keeps_rows = self.meter.shares().allows_rows(name);
-            self.sieve.set_keeps_rows(rule, keeps_rows);
-            if keeps_rows {
-                self.meter.payers.push(name.clone());
-            }
-        }
-        let keeps_all_rows = self.header.record_all && self.meter.shares().allows_rows(ALL_ROWS_NAME);
-        self.sieve.set_keeps_all_rows(keeps_all_rows);
-        if keeps_all_rows {
-            // These rows would be written with no event, so they cost no rule anything.
-            self.meter.payers = vec![ALL_ROWS_NAME.to_owned()];
-        }
+    pub fn packed(&mut self, outputs: &mut [Output], track: usize, packed: Packed) {
+        self.tracks[track].packed(&mut self.day, &mut outputs[track], packed);
     }
 
     /// As [`Output::note`].
-    pub fn note(&mut self, output: &mut Output, note: &Note) {
-        match note {
-            Note::Begin(begin) | Note::Trigger(begin, _) => return self.begin(output, note, begin),
-            Note::End(end) => {
-                self.names.remove(&end.rule);
-            }
-            _ => {}
-        }
-        self.sieve.note(&mut Metered::new(output, &mut self.meter), note);
-    }
-
-    fn begin(&mut self, output: &mut Output, note: &Note, begin: &Marker) {
-        let name = self.header.rule_name(begin.rule).to_owned();
-        let keep = self.meter.admit(&name, self.sieve.notes_held());
-        if keep == Keep::Nothing {
-            *self.unwritten_events.entry(begin.rule).or_default() += 1;
-            self.status.withheld_events += 1;
-        } else {
-            self.names.insert(begin.rule, name.clone());
-        }
-        let mut out = Metered::new(output, &mut self.meter);
-        if keep == Keep::Rows {
-            out = out.with_history_for(name);
-        }
-        self.sieve.begin(&mut out, note, begin, keep);
+    pub fn note(&mut self, outputs: &mut [Output], track: usize, note: &Note) {
+        self.tracks[track].note(&mut self.day, &mut outputs[track], note);
     }
 
     /// As [`Output::set_header`].
-    pub fn set_header(&mut self, output: &mut Output, header: Arc<Header>) {
-        // The counts name their rules by the old header.
-        self.write_counts(output);
-        self.header = header.clone();
-        self.sieve.header(&mut Metered::new(output, &mut self.meter), header);
+    pub fn set_header(&mut self, outputs: &mut [Output], track: usize, header: Arc<Header>) {
+        self.tracks[track].set_header(&mut self.day, &mut outputs[track], header);
     }
 
     /// As [`Output::flush`]. It must be called about every second, even while nothing comes.
-    pub fn flush(&mut self, output: &mut Output) {
+    pub fn flush(&mut self, outputs: &mut [Output]) {
         let now = (self.clocks.now)();
-        self.follow_lull(now);
-        if self.sieve.notes_held() > 0 && matches!(self.lull, Lull::UntilTime(time) if now >= time) {
-            // The rows that wait are too old for any event's history, so the markers need wait no longer.
-            self.sieve.drain(&mut Metered::new(output, &mut self.meter), None);
+        for (number, (track, output)) in self.tracks.iter_mut().zip(outputs).enumerate() {
+            track.flush(&mut self.day, output, now, (self.clocks.samples_judged)(number));
         }
-        if now - self.counts_written_at >= COUNTS_EVERY && !self.meter.shares().is_spent() {
-            self.write_counts(output);
-        }
-        output.flush();
-        self.meter.charge_flush(output);
-        self.meter.ledger.advance_to(now);
-        self.stored.save_if_due(&mut self.meter.ledger);
+        self.day.ledger.advance_to(now);
+        self.stored.save_if_due(&mut self.day.ledger);
         self.review();
-    }
-
-    fn follow_lull(&mut self, now: Instant) {
-        let judged = (self.clocks.samples_judged)();
-        self.lull = match self.lull {
-            Lull::NotBegun => Lull::UntilSamples(judged.saturating_add(self.header.history_rows())),
-            Lull::UntilSamples(samples) if judged >= samples => Lull::UntilTime(now + DELIVERY_TIME),
-            unchanged => unchanged,
-        };
-    }
-
-    fn write_counts(&mut self, output: &mut Output) {
-        self.counts_written_at = (self.clocks.now)();
-        for (rule, events) in std::mem::take(&mut self.unwritten_events) {
-            let count = Note::Missed { rule, flips: events.saturating_mul(2) };
-            self.sieve.note(&mut Metered::new(output, &mut self.meter), &count);
-        }
     }
 
     /// Brings the status up to date, and tells of each rule that has passed its share or is back within it.
     fn review(&mut self) {
-        let limited_rules = self.meter.shares().rules_past_their_share();
+        let limited_rules = self.day.shares().rules_past_their_share();
         for name in limited_rules.difference(&self.status.limited_rules) {
             (self.warn)(format!("\"{name}\" has used its share of --max-write; its rows are left out"));
         }
@@ -221,8 +122,9 @@ impl WriteLimit {
             (self.warn)(format!("\"{name}\" has room within --max-write again"));
         }
         self.status.limited_rules = limited_rules;
-        self.status.written_bytes = self.meter.ledger.total().bytes();
-        self.status.withheld_rows = self.sieve.rows_given_up() + self.meter.refused_rows;
+        self.status.written_bytes = self.day.ledger.total().bytes();
+        self.status.withheld_rows = self.tracks.iter().map(TrackLimit::withheld_rows).sum();
+        self.status.withheld_events = self.tracks.iter().map(|track| track.withheld_events).sum();
     }
 
     /// How it stood at the latest flush.
@@ -231,10 +133,11 @@ impl WriteLimit {
     }
 
     /// Passes on all that waits, and saves the day's figures. Call it just before [`Output::finish`].
-    pub fn finish(&mut self, output: &mut Output) {
-        self.write_counts(output);
-        self.sieve.drain(&mut Metered::new(output, &mut self.meter), None);
-        self.flush(output);
-        self.stored.save(&mut self.meter.ledger);
+    pub fn finish(&mut self, outputs: &mut [Output]) {
+        for (track, output) in self.tracks.iter_mut().zip(&mut *outputs) {
+            track.finish(&mut self.day, output);
+        }
+        self.flush(outputs);
+        self.stored.save(&mut self.day.ledger);
     }
 }

@@ -26,7 +26,7 @@ use std::time::Instant;
 pub use backlog::Backlog;
 pub(crate) use format::Format;
 pub use sink::Sink;
-pub(crate) use spool::Spool;
+pub(crate) use spool::{Preamble, Spool};
 pub use store::{Store, Warn};
 pub use stream::{Pipe, Stream};
 
@@ -53,6 +53,17 @@ pub struct Loss {
     pub markers: u64,
     /// Whether its store is refusing writes at present.
     pub failing: bool,
+}
+
+impl Loss {
+    /// That of two tracks together.
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            rows: self.rows + other.rows,
+            markers: self.markers + other.markers,
+            failing: self.failing || other.failing,
+        }
+    }
 }
 
 /// What an output has taken, and has neither written nor counted as [`Loss`]. It is lost if the output ends now.
@@ -214,12 +225,16 @@ impl Output {
         }
     }
 
-    /// Writes what is left and closes the store.
-    pub fn finish(mut self) -> Finished {
-        // This is a refused chunk's last chance, so it does not wait until a retry is due.
+    /// Offers a refused chunk again, without waiting until that is due.
+    pub fn retry(&mut self) {
         if self.format.spool().is_stuck() {
             self.format.spool().send();
         }
+    }
+
+    /// Writes what is left and closes the store.
+    pub fn finish(mut self) -> Finished {
+        self.retry();
         if self.catch_up() {
             self.format.seal();
             self.format.end_stream();

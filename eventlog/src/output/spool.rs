@@ -142,6 +142,9 @@ impl Spool {
         for note in &self.chunk.notes {
             self.open.apply(note);
         }
+        if !self.chunk.notes.is_empty() || !self.chunk.header_record.is_empty() {
+            self.store.follow(&self.header, &self.open);
+        }
         self.sent_bytes += self.chunk.bytes();
         self.chunk.clear();
         self.refusal = None;

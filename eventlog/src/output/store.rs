@@ -3,6 +3,9 @@
 use std::io;
 use std::sync::Arc;
 
+use crate::header::Header;
+use crate::note::OpenEvents;
+
 const DEFAULT_CHUNK_BYTES: usize = 256 << 10;
 
 /// Takes a message for the operator. It must not block.
@@ -15,6 +18,9 @@ pub trait Store: Send {
     /// Each file that the store begins gets the bytes of `preamble` first. Any or all of the parts may be
     /// empty.
     fn append(&mut self, parts: &[&[u8]], preamble: &dyn Fn() -> Vec<u8>) -> io::Result<()>;
+
+    /// Hears what the preamble would be made of if a file began now. A store that several outputs share needs that.
+    fn follow(&mut self, _header: &Arc<Header>, _open: &OpenEvents) {}
 
     /// Ends the last file.
     fn close(&mut self) -> io::Result<()>;

@@ -9,7 +9,7 @@
 
 use traceback_rows::sample;
 
-use super::record::{Frame, kind};
+use super::record::{Label, kind};
 use crate::packing::{Group, Packed, unpack_groups};
 use crate::varint::{self, Cursor};
 
@@ -94,7 +94,7 @@ impl BlockEncoder {
 
     /// Makes `out`, which must be empty, the block's record, and starts another block. A block without rows
     /// has no record.
-    pub fn seal(&mut self, out: &mut Vec<u8>) {
+    pub fn seal(&mut self, track: u16, out: &mut Vec<u8>) {
         if self.rows == 0 {
             return;
         }
@@ -102,7 +102,7 @@ impl BlockEncoder {
         let numbers = [self.rows as u64, self.width as u64, self.first_sample, self.group.last_sample()];
         let mut front = Vec::new();
         varint::put_all(&mut front, &numbers);
-        let frame = Frame::around(kind::ROWS, &[&front, &self.body]).to_bytes();
+        let frame = Label { track, kind: kind::ROWS }.front(&front, &self.body);
         // Moving the body up in place is many times faster than a copy between two page-aligned buffers,
         // which some processors make byte by byte.
         self.body.splice(..0, frame.into_iter().chain(front));

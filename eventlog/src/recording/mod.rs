@@ -6,6 +6,8 @@
 //!
 //! A Rows record holds one *block* of packed rows. The notes that fall among those rows are in the Notes
 //! record just before it. Each record has its own checksum, so a damaged byte costs only that record.
+//!
+//! Each track of a run has its own records of the first four kinds, and those of several tracks may alternate.
 
 mod block;
 mod notes;
@@ -14,15 +16,17 @@ mod read_at;
 mod reader;
 mod record;
 mod scanner;
+mod tracks;
 mod writer;
 
 pub use part::{Evicted, Part};
 pub use read_at::ReadAt;
-pub use reader::Reader;
+pub use reader::{OfTrack, Reader};
 pub use record::is_recording;
-pub(crate) use record::{closing_record, without_signature};
+pub(crate) use record::{closing_record, signature_with_tracks, without_signature};
 pub(crate) use scanner::contents;
 pub use scanner::has_evidence;
-pub use writer::output;
+pub use tracks::outputs;
+pub use writer::{later_output, output};
 
 pub use crate::packing::{Packed, Packer};

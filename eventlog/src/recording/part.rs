@@ -15,7 +15,7 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 use super::read_at::ReadAt;
-use super::record::{self, kind};
+use super::record::{self, Label, kind};
 use super::scanner::{Scanned, Scanner};
 use crate::header::defuse;
 
@@ -58,11 +58,13 @@ impl Part {
         let mut scanner = Scanner::new(file);
         loop {
             match scanner.scan()? {
-                Scanned::Record { kind: kind::PART } => return Ok(Self::parse(scanner.payload())),
-                Scanned::Record { kind: kind::NOTES | kind::ROWS } | Scanned::Cut | Scanned::End => {
+                Scanned::Record(Label { kind: kind::PART, .. }) => return Ok(Self::parse(scanner.payload())),
+                Scanned::Record(Label { kind: kind::NOTES | kind::ROWS, .. })
+                | Scanned::Cut
+                | Scanned::End => {
                     return Ok(None);
                 }
-                Scanned::Record { .. } | Scanned::Damaged => {}
+                Scanned::Record(_) | Scanned::Damaged => {}
             }
         }
     }
@@ -85,7 +87,7 @@ impl Part {
     /// The whole record.
     pub fn record(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
-        record::put(&mut bytes, kind::PART, &serde_json::to_vec(self).unwrap_or_default());
+        record::put(&mut bytes, 0, kind::PART, &serde_json::to_vec(self).unwrap_or_default());
         bytes
     }
 }

@@ -4,7 +4,7 @@
 //! Notes record with one note after 2 rows, and then a block of 5 rows, come out as three items: 2 rows, the
 //! note, and 3 rows.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::io;
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
@@ -12,11 +12,26 @@ use std::sync::Arc;
 use super::block::Block;
 use super::notes::{self, PlacedNote};
 use super::read_at::ReadAt;
-use super::record::{self, FRAME_BYTES, PREAMBLE_BYTES, kind};
+use super::record::{self, FRAME_BYTES, Label, PREAMBLE_BYTES, kind};
 use super::scanner::{Scanned, Scanner};
 use crate::header::Header;
 use crate::item::{Damage, Item, ReadError};
 use crate::note::Note;
+
+/// An item, and whose it is.
+pub struct OfTrack<'a> {
+    /// The track's number.
+    pub track: u16,
+    /// The item.
+    pub item: Item<'a>,
+}
+
+/// The next item, before it borrows from the reader.
+enum Next {
+    Item(Item<'static>),
+    /// These words of the latest block.
+    Rows(Range<usize>),
+}
 
 /// What came of reading one more record.
 enum Progress {
@@ -28,13 +43,26 @@ enum Progress {
     End,
 }
 
-/// Reads one file in flat memory. At the end of a live one, it can be asked again later.
-pub struct Reader<R> {
-    scanner: Scanner<R>,
+/// What is remembered of one track.
+#[derive(Default)]
+struct TrackState {
     /// The latest header. No other record makes sense before there is one.
     header: Option<Arc<Header>>,
     /// The number of the latest reload that the run's notes have told of.
     reloads: u32,
+    /// The last sample of the latest sound block, by which damage is placed.
+    last_sample: Option<u64>,
+    /// The rows of all blocks before the latest, whether or not they were unpacked.
+    earlier_rows: u64,
+}
+
+/// Reads one file in flat memory. At the end of a live one, it can be asked again later.
+pub struct Reader<R> {
+    scanner: Scanner<R>,
+    /// The track of the latest record.
+    track: u16,
+    state: TrackState,
+    other_tracks: HashMap<u16, TrackState>,
     /// The samples whose blocks are to be unpacked. `None` if no rows are wanted.
     wanted: Option<RangeInclusive<u64>>,
     /// The latest block's notes that have not been given out.
@@ -45,10 +73,7 @@ pub struct Reader<R> {
     rows: Vec<u64>,
     /// How many words of `rows` have been given out.
     words_given: usize,
-    /// The last sample of the latest sound block, by which damage is placed.
-    last_sample: Option<u64>,
-    /// The rows of all blocks before the latest, and of the latest, whether or not they were unpacked.
-    earlier_rows: u64,
+    /// The rows of the latest block, whether or not it was unpacked.
     block_rows: usize,
     /// How many of the latest block's rows come before the note that was given out last.
     rows_before_note: usize,
@@ -58,25 +83,53 @@ pub struct Reader<R> {
 }
 
 impl<R: ReadAt> Reader<R> {
-    /// Checks that this is a recording. An empty file is one whose writer has not begun.
+    /// Checks that this is a recording, and prepares to read its first track. An empty file is one whose writer has not begun.
     pub fn open(bytes: R) -> Result<Self, ReadError> {
         let preamble_damage = check_preamble(&bytes)?;
+        let mut scanner = Scanner::new(bytes);
+        scanner.only_track = Some(0);
         Ok(Self {
-            scanner: Scanner::new(bytes),
-            header: None,
-            reloads: 0,
+            scanner,
+            track: 0,
+            state: TrackState::default(),
+            other_tracks: HashMap::new(),
             wanted: Some(0..=u64::MAX),
             notes: VecDeque::new(),
             awaiting_block: false,
             rows: Vec::new(),
             words_given: 0,
-            last_sample: None,
-            earlier_rows: 0,
             block_rows: 0,
             rows_before_note: 0,
             preamble_damage,
             closed: false,
         })
+    }
+
+    /// Before the first read, chooses another track, or for `None` all of them as they come.
+    pub fn want_track(&mut self, track: Option<u16>) {
+        self.scanner.only_track = track;
+    }
+
+    /// The next item, as [`Reader::read`] gives it, and the number of its track. Damage has that of the item before.
+    pub fn read_any(&mut self) -> io::Result<Option<OfTrack<'_>>> {
+        let Some(next) = self.advance()? else { return Ok(None) };
+        let item = match next {
+            Next::Item(item) => item,
+            Next::Rows(words) => Item::Rows(&self.rows[words]),
+        };
+        Ok(Some(OfTrack { track: self.track, item }))
+    }
+
+    fn switch_to(&mut self, track: u16) {
+        if track != self.track {
+            let state = self.other_tracks.remove(&track).unwrap_or_default();
+            self.other_tracks.insert(self.track, std::mem::replace(&mut self.state, state));
+            self.track = track;
+        }
+    }
+
+    fn state_of(&self, track: u16) -> Option<&TrackState> {
+        if track == self.track { Some(&self.state) } else { self.other_tracks.get(&track) }
     }
 
     /// From now on, unpacks only the blocks that hold some of these samples, or none for `None`. The rest
@@ -90,14 +143,15 @@ impl<R: ReadAt> Reader<R> {
         self.scanner.offset()
     }
 
-    /// How many rows the file has before the note or the header that was given out last.
-    pub(crate) fn rows_passed(&self) -> u64 {
-        self.earlier_rows + self.rows_before_note.min(self.block_rows) as u64
+    /// How many rows of `track` the file has before the note or the header that was given out last.
+    pub(crate) fn rows_passed(&self, track: u16) -> u64 {
+        let in_block = if track == self.track { self.rows_before_note.min(self.block_rows) } else { 0 };
+        self.state_of(track).map_or(0, |state| state.earlier_rows) + in_block as u64
     }
 
-    /// The last sample of the latest sound block.
-    pub(crate) fn last_sample(&self) -> Option<u64> {
-        self.last_sample
+    /// The last sample of the latest sound block of `track`.
+    pub(crate) fn last_sample(&self, track: u16) -> Option<u64> {
+        self.state_of(track)?.last_sample
     }
 
     /// Whether the last record read says that the writer closed the file.
@@ -107,26 +161,30 @@ impl<R: ReadAt> Reader<R> {
 
     /// The next item, or `None` at the end of what has been written.
     pub fn read(&mut self) -> io::Result<Option<Item<'_>>> {
+        Ok(self.read_any()?.map(|of_track| of_track.item))
+    }
+
+    fn advance(&mut self) -> io::Result<Option<Next>> {
         if let Some(damage) = self.preamble_damage.take() {
-            return Ok(Some(Item::Damage(damage)));
+            return Ok(Some(Next::Item(Item::Damage(damage))));
         }
         loop {
             if !self.awaiting_block {
                 let words = self.words_before_next_note();
                 if !words.is_empty() {
                     self.words_given = words.end;
-                    return Ok(Some(Item::Rows(&self.rows[words])));
+                    return Ok(Some(Next::Rows(words)));
                 }
                 if let Some(placed) = self.notes.pop_front() {
                     self.rows_before_note = placed.rows_before;
-                    return Ok(Some(Item::Note(placed.note)));
+                    return Ok(Some(Next::Item(Item::Note(placed.note))));
                 }
                 self.rows.clear();
                 self.words_given = 0;
-                self.earlier_rows += std::mem::take(&mut self.block_rows) as u64;
+                self.state.earlier_rows += std::mem::take(&mut self.block_rows) as u64;
             }
             match self.read_record()? {
-                Progress::Item(item) => return Ok(Some(item)),
+                Progress::Item(item) => return Ok(Some(Next::Item(item))),
                 Progress::Absorbed => {}
                 Progress::End => return Ok(None),
             }
@@ -137,7 +195,7 @@ impl<R: ReadAt> Reader<R> {
     fn words_before_next_note(&self) -> Range<usize> {
         let mut end = self.rows.len();
         if let Some(next) = self.notes.front()
-            && let Some(header) = &self.header
+            && let Some(header) = &self.state.header
         {
             end = end.min(next.rows_before.saturating_mul(header.width()));
         }
@@ -150,12 +208,14 @@ impl<R: ReadAt> Reader<R> {
         let progress = match self.scanner.scan()? {
             // In these two cases the notes have no block. They come out before whatever follows them.
             Scanned::End if notes_are_waiting => Progress::Absorbed,
-            Scanned::Record { kind } if notes_are_waiting && kind != kind::ROWS => {
+            Scanned::Record(label)
+                if notes_are_waiting && label != (Label { track: self.track, kind: kind::ROWS }) =>
+            {
                 self.scanner.rewind_to(start);
                 Progress::Absorbed
             }
             Scanned::End => Progress::End,
-            Scanned::Record { kind } => match self.interpret(kind) {
+            Scanned::Record(label) => match self.interpret(label) {
                 Some(progress) => progress,
                 None => {
                     // A block may have been partly unpacked before it was found to make no sense.
@@ -171,11 +231,17 @@ impl<R: ReadAt> Reader<R> {
 
     /// The bytes from `offset` to where the scanner stands, as damage.
     fn damage_since(&self, offset: u64) -> Damage {
-        Damage { offset, bytes: self.scanner.offset() - offset, cut: false, after_sample: self.last_sample }
+        Damage {
+            offset,
+            bytes: self.scanner.offset() - offset,
+            cut: false,
+            after_sample: self.state.last_sample,
+        }
     }
 
     /// Takes in the record that was just scanned. `None` if its payload makes no sense, checksum or not.
-    fn interpret(&mut self, kind: u8) -> Option<Progress> {
+    fn interpret(&mut self, Label { track, kind }: Label) -> Option<Progress> {
+        self.switch_to(track);
         self.closed = kind == kind::CLOSE;
         match kind {
             kind::HEADER => self.take_header(),
@@ -195,36 +261,36 @@ impl<R: ReadAt> Reader<R> {
 
     fn take_header(&mut self) -> Option<Progress> {
         let header: Header = serde_json::from_slice(self.scanner.payload()).ok()?;
-        let mut header = header.validated()?;
-        if !self.header.as_ref().is_some_and(|earlier| earlier.same_run(&header)) {
-            self.reloads = 0;
+        let mut header = header.validated().filter(|header| header.track_number() == self.track)?;
+        if !self.state.header.as_ref().is_some_and(|earlier| earlier.same_run(&header)) {
+            self.state.reloads = 0;
         }
         // The first release repeats every rule that its run has had, and whoever keeps events keeps their
         // headers. No marker of a rule comes after the note of the reload that removed it.
-        header.forget_rules_removed_by(self.reloads);
+        header.forget_rules_removed_by(self.state.reloads);
         let header = Arc::new(header);
         // A file starts with two copies of its header, of which only one is news.
-        if self.header.as_ref() == Some(&header) {
+        if self.state.header.as_ref() == Some(&header) {
             return Some(Progress::Absorbed);
         }
-        self.header = Some(header.clone());
+        self.state.header = Some(header.clone());
         Some(Progress::Item(Item::Header(header)))
     }
 
     fn parse_notes(&mut self) -> Option<VecDeque<PlacedNote>> {
         // Markers name rules by their number, so they mean nothing without a header.
-        self.header.as_ref()?;
+        self.state.header.as_ref()?;
         let notes = notes::parse(self.scanner.payload())?;
         for placed in &notes {
             if let Note::Reload(reloads) = placed.note {
-                self.reloads = reloads;
+                self.state.reloads = reloads;
             }
         }
         Some(notes)
     }
 
     fn take_block(&mut self) -> Option<Progress> {
-        let width = self.header.as_ref()?.width();
+        let width = self.state.header.as_ref()?.width();
         let block = Block::open(self.scanner.payload(), width)?;
         let last_sample = block.last_sample;
         self.block_rows = block.rows;
@@ -234,7 +300,7 @@ impl<R: ReadAt> Reader<R> {
         {
             block.decode(&mut self.rows)?;
         }
-        self.last_sample = Some(last_sample);
+        self.state.last_sample = Some(last_sample);
         Some(Progress::Absorbed)
     }
 }
@@ -248,9 +314,9 @@ fn check_preamble(file: &impl ReadAt) -> Result<Option<Damage>, ReadError> {
         return Ok(None);
     }
     if let Some(version) = start.first_chunk().and_then(record::version) {
-        return if version > record::VERSION { Err(ReadError::Newer(version)) } else { Ok(None) };
+        return if version > record::VERSION_WITH_TRACKS { Err(ReadError::Newer(version)) } else { Ok(None) };
     }
-    let is_part_of_a_preamble = record::preamble().starts_with(&start[..length]);
+    let is_part_of_a_preamble = record::preamble(record::VERSION).starts_with(&start[..length]);
     if !record::is_recording(&start) && !is_part_of_a_preamble {
         return Err(ReadError::NotARecording);
     }

@@ -10,10 +10,15 @@
 
 pub(super) const PREAMBLE_BYTES: usize = 16;
 pub(super) const FRAME_BYTES: usize = 16;
-/// The version of the format that this release writes, and the highest that it reads.
+/// What a Track record's payload starts with.
+pub(super) const LABEL_BYTES: usize = 5;
+/// The version of a file whose runs each have one track.
 pub(super) const VERSION: u32 = 1;
+/// The version of any other, and the highest that this release reads. The first release would take another
+/// track's echoes for events, so it must refuse such a file.
+pub(super) const VERSION_WITH_TRACKS: u32 = 2;
 /// A frame has three bytes for the payload's length.
-pub(super) const MAX_PAYLOAD_BYTES: usize = (1 << 24) - 1;
+pub(super) const MAX_PAYLOAD_BYTES: usize = (1 << 24) - 1 - LABEL_BYTES;
 /// What every frame starts with, so that a reader can find the next one after damage.
 pub(super) const SYNC: [u8; 4] = [0xb7, 0x7b, 0xe5, 0x1d];
 const MAGIC: [u8; 8] = *b"\x89TBR\r\n\x1a\n";
@@ -39,6 +44,8 @@ pub(super) mod kind {
     pub const CLOSE: u8 = 5;
     /// The file's place in its series, as JSON.
     pub const PART: u8 = 6;
+    /// A record of a track after the first: its [label](super::Label), and then that record's payload.
+    pub const TRACK: u8 = 7;
 }
 
 fn read_u32(bytes: &[u8; 16], at: usize) -> u32 {
@@ -58,11 +65,11 @@ fn passes_own_checksum(bytes: &[u8; 16]) -> bool {
     read_u32(bytes, OWN_CHECKSUM_AT) == crc32fast::hash(&bytes[..OWN_CHECKSUM_AT])
 }
 
-/// The bytes that this release starts a recording with.
-pub(super) fn preamble() -> [u8; PREAMBLE_BYTES] {
+/// The bytes that start a recording of this version.
+pub(super) fn preamble(version: u32) -> [u8; PREAMBLE_BYTES] {
     let mut bytes = [0; PREAMBLE_BYTES];
     bytes[..MAGIC.len()].copy_from_slice(&MAGIC);
-    write_u32(&mut bytes, VERSION_AT, VERSION);
+    write_u32(&mut bytes, VERSION_AT, version);
     set_own_checksum(&mut bytes);
     bytes
 }
@@ -125,10 +132,48 @@ impl Frame {
     }
 }
 
-/// Appends a whole record to `out`.
-pub(super) fn put(out: &mut Vec<u8>, kind: u8, payload: &[u8]) {
-    out.extend(Frame::around(kind, &[payload]).to_bytes());
+/// Whose record it is, and of what kind.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Label {
+    pub track: u16,
+    pub kind: u8,
+}
+
+impl Label {
+    /// The label of a record with this frame, whose payload has this `start`. `None` if it is damaged.
+    ///
+    /// The track's number is stored twice, the second time inverted. So a reader can pass over another track's
+    /// record without reading all of it to check its checksum.
+    pub fn of(frame: &Frame, start: &[u8]) -> Option<Self> {
+        if frame.kind != kind::TRACK {
+            return Some(Self { track: 0, kind: frame.kind });
+        }
+        let &[low, high, not_low, not_high, kind] =
+            start.first_chunk().filter(|_| frame.length >= LABEL_BYTES)?;
+        (low == !not_low && high == !not_high)
+            .then_some(Self { track: u16::from_le_bytes([low, high]), kind })
+    }
+
+    /// All that comes before a payload which is these two pieces together.
+    pub fn front(self, first: &[u8], second: &[u8]) -> Vec<u8> {
+        if self.track == 0 {
+            return Frame::around(self.kind, &[first, second]).to_bytes().to_vec();
+        }
+        let [low, high] = self.track.to_le_bytes();
+        let label = [low, high, !low, !high, self.kind];
+        [&Frame::around(kind::TRACK, &[&label, first, second]).to_bytes()[..], &label].concat()
+    }
+}
+
+/// Appends a whole record of a track to `out`.
+pub(super) fn put(out: &mut Vec<u8>, track: u16, kind: u8, payload: &[u8]) {
+    out.extend(Label { track, kind }.front(payload, &[]));
     out.extend_from_slice(payload);
+}
+
+/// The bytes that start a recording in which some run has several tracks.
+pub(crate) fn signature_with_tracks() -> [u8; PREAMBLE_BYTES] {
+    preamble(VERSION_WITH_TRACKS)
 }
 
 /// The records in the start of a file.

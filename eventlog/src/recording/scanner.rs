@@ -4,7 +4,7 @@
 use std::io;
 
 use super::read_at::ReadAt;
-use super::record::{self, FRAME_BYTES, Frame, PREAMBLE_BYTES, SYNC, kind};
+use super::record::{self, FRAME_BYTES, Frame, LABEL_BYTES, Label, PREAMBLE_BYTES, SYNC, kind};
 use crate::contents::Contents;
 
 /// How much is read at once in the search for a sound frame.
@@ -13,7 +13,7 @@ const SEARCH_BYTES: usize = 4096;
 /// What lay at the scanner's offset. The scanner has moved past it.
 pub(super) enum Scanned {
     /// A sound record, whose payload is [`Scanner::payload`].
-    Record { kind: u8 },
+    Record(Label),
     /// Bytes that are not a sound record.
     Damaged,
     /// The start of a record that the file ends in the middle of.
@@ -33,12 +33,16 @@ pub(super) struct Scanner<R> {
     /// Where the next record should start.
     offset: u64,
     payload: Vec<u8>,
+    /// Where in `payload` the record's own starts, which is after its label.
+    payload_start: usize,
+    /// If set, the records of other tracks are passed over unread.
+    pub only_track: Option<u16>,
 }
 
 impl<R: ReadAt> Scanner<R> {
     /// Starts at the first record, which follows the preamble.
     pub fn new(file: R) -> Self {
-        Self { file, offset: PREAMBLE_BYTES as u64, payload: Vec::new() }
+        Self { file, offset: PREAMBLE_BYTES as u64, payload: Vec::new(), payload_start: 0, only_track: None }
     }
 
     /// Where the next record should start.
@@ -53,21 +57,32 @@ impl<R: ReadAt> Scanner<R> {
 
     /// The payload of the latest record.
     pub fn payload(&self) -> &[u8] {
-        &self.payload
+        &self.payload[self.payload_start..]
     }
 
     /// Moves past the next record, or the next stretch of damage.
     pub fn scan(&mut self) -> io::Result<Scanned> {
-        let mut bytes = [0; FRAME_BYTES];
-        let length = self.file.fill(&mut bytes, self.offset)?;
-        match Frame::parse(&bytes) {
-            Some(frame) if length == FRAME_BYTES => self.read_payload(frame),
-            _ => self.pass_bad_frame(bytes, length),
+        loop {
+            let mut start = [0; FRAME_BYTES + LABEL_BYTES];
+            let length = self.file.fill(&mut start, self.offset)?;
+            let [bytes @ .., _, _, _, _, _] = start;
+            let Some(frame) = Frame::parse(&bytes).filter(|_| length >= FRAME_BYTES) else {
+                return self.pass_bad_frame(bytes, length.min(FRAME_BYTES));
+            };
+            let is_of_another_track = |label: Label| {
+                self.only_track.is_some_and(|only| label.track != only)
+                    && !matches!(label.kind, kind::CLOSE | kind::PART)
+            };
+            if !Label::of(&frame, &start[FRAME_BYTES..]).is_some_and(is_of_another_track) {
+                return self.read_payload(frame);
+            }
+            self.offset += (FRAME_BYTES + frame.length) as u64;
         }
     }
 
     fn read_payload(&mut self, frame: Frame) -> io::Result<Scanned> {
         self.payload.resize(frame.length, 0);
+        self.payload_start = 0;
         let length = self.file.fill(&mut self.payload, self.offset + FRAME_BYTES as u64)?;
         self.offset += (FRAME_BYTES + length) as u64;
         if length < frame.length {
@@ -76,7 +91,11 @@ impl<R: ReadAt> Scanner<R> {
         if crc32fast::hash(&self.payload) != frame.checksum {
             return Ok(Scanned::Damaged);
         }
-        Ok(Scanned::Record { kind: frame.kind })
+        let Some(label) = Label::of(&frame, &self.payload) else { return Ok(Scanned::Damaged) };
+        if frame.kind == kind::TRACK {
+            self.payload_start = LABEL_BYTES;
+        }
+        Ok(Scanned::Record(label))
     }
 
     /// Decides whether `bytes`, which are no sound frame, are damage or only the end of a live file. The
@@ -128,10 +147,12 @@ pub(crate) fn contents(file: &impl ReadAt) -> io::Result<Contents> {
         return Ok(Contents::Foreign);
     }
     let mut offset = PREAMBLE_BYTES;
-    while file.fill(&mut bytes, offset as u64)? > 0 {
-        match Frame::parse(&bytes) {
-            Some(Frame { kind: kind::HEADER | kind::PART | kind::CLOSE, length, .. }) => {
-                offset += FRAME_BYTES + length;
+    let mut start = [0; FRAME_BYTES + LABEL_BYTES];
+    while file.fill(&mut start, offset as u64)? > 0 {
+        let frame = start.first_chunk().and_then(Frame::parse);
+        match frame.zip(frame.and_then(|frame| Label::of(&frame, &start[FRAME_BYTES..]))) {
+            Some((frame, Label { kind: kind::HEADER | kind::PART | kind::CLOSE, .. })) => {
+                offset += FRAME_BYTES + frame.length;
             }
             _ => return Ok(Contents::Evidence),
         }
@@ -152,11 +173,11 @@ mod tests {
     fn only_a_recording_of_header_and_close_records_has_no_evidence() {
         let judge = |file: &[u8]| contents(&file).unwrap();
         assert_eq!(judge(b"sample,timestamp_ns,bytes\n"), Contents::Foreign);
-        let mut file = record::preamble().to_vec();
-        record::put(&mut file, kind::HEADER, b"{}");
-        record::put(&mut file, kind::CLOSE, b"");
+        let mut file = record::preamble(record::VERSION).to_vec();
+        record::put(&mut file, 0, kind::HEADER, b"{}");
+        record::put(&mut file, 0, kind::CLOSE, b"");
         assert_eq!(judge(&file), Contents::HeaderOnly);
-        record::put(&mut file, kind::NOTES, b"");
+        record::put(&mut file, 0, kind::NOTES, b"");
         assert_eq!(judge(&file), Contents::Evidence);
     }
 }

@@ -11,7 +11,7 @@ use super::notes;
 use super::record::{self, kind};
 use crate::header::Header;
 use crate::note::{Note, OpenEvents};
-use crate::output::{Format, Output, Sink, Spool, Store, Warn};
+use crate::output::{Format, Output, Preamble, Sink, Spool, Store, Warn};
 use crate::packing::Packed;
 
 /// A damaged byte costs at most one block of about this size.
@@ -19,24 +19,39 @@ const BLOCK_BYTES: usize = 128 << 10;
 
 /// Makes an output that writes a recording to `store`.
 pub fn output(store: Box<dyn Store>, header: Arc<Header>, warn: Warn) -> Output {
+    output_with(preamble, store, header, warn)
+}
+
+/// The same for a `store` that already has the start of a recording, such as another track of the same run.
+pub fn later_output(store: Box<dyn Store>, header: Arc<Header>, warn: Warn) -> Output {
+    output_with(start_of_track, store, header, warn)
+}
+
+fn output_with(preamble: Preamble, store: Box<dyn Store>, header: Arc<Header>, warn: Warn) -> Output {
     let block = BlockEncoder::new(header.width());
     let spool = Spool::new(store, header, preamble, warn);
     let block_bytes = BLOCK_BYTES.min(spool.chunk_bytes);
     Output::new(Box::new(Writer { spool, block, block_bytes, notes: Vec::new(), header_is_new: false }))
 }
 
-/// The start of each file: the format's preamble, the header, and whatever is already open.
+/// The start of each file: the format's signature, and that of the track.
 fn preamble(header: &Header, open: &OpenEvents) -> Vec<u8> {
-    let mut bytes = record::preamble().to_vec();
+    let version = if header.track.is_some() { record::VERSION_WITH_TRACKS } else { record::VERSION };
+    [&record::preamble(version)[..], &start_of_track(header, open)].concat()
+}
+
+/// The header, and whatever is already open.
+pub(super) fn start_of_track(header: &Header, open: &OpenEvents) -> Vec<u8> {
+    let mut bytes = Vec::new();
     put_header(&mut bytes, header);
     // The header is stored twice, because nothing else can be read without it.
-    bytes.extend_from_within(record::PREAMBLE_BYTES..);
+    bytes.extend_from_within(..);
     let mut open_notes = Vec::new();
     for note in open.notes() {
         notes::put(&mut open_notes, 0, &note);
     }
     if !open_notes.is_empty() {
-        record::put(&mut bytes, kind::OPEN, &open_notes);
+        record::put(&mut bytes, header.track_number(), kind::OPEN, &open_notes);
     }
     bytes
 }
@@ -46,7 +61,7 @@ fn put_header(out: &mut Vec<u8>, header: &Header) {
     if let Ok(json) = serde_json::to_vec(header)
         && json.len() <= record::MAX_PAYLOAD_BYTES
     {
-        record::put(out, kind::HEADER, &json);
+        record::put(out, header.track_number(), kind::HEADER, &json);
     }
 }
 
@@ -126,17 +141,18 @@ impl Format for Writer {
     }
 
     fn seal(&mut self) {
+        let track = self.spool.header.track_number();
         let chunk = &mut self.spool.chunk;
         if self.header_is_new {
             put_header(&mut chunk.header_record, &self.spool.header);
             self.header_is_new = false;
         }
         if !self.notes.is_empty() {
-            record::put(&mut chunk.notes_record, kind::NOTES, &self.notes);
+            record::put(&mut chunk.notes_record, track, kind::NOTES, &self.notes);
             self.notes.clear();
         }
         chunk.rows += self.block.rows() as u64;
-        self.block.seal(&mut chunk.body);
+        self.block.seal(track, &mut chunk.body);
     }
 
     fn unsealed_bytes(&self) -> u64 {

@@ -44,9 +44,16 @@ impl Run {
         let header = header(4, DEPTH);
         let memory = Memory::default();
         let make = if kind == Kind::Text { text::output } else { recording::output };
-        let clocks = Clocks { now, samples_judged: Box::new(|| SAMPLES_JUDGED.get()) };
+        let clocks = Clocks { now, samples_judged: Box::new(|_| SAMPLES_JUDGED.get()) };
         Self {
-            limit: WriteLimit::new(LIMIT, kind, &folder.join("events"), header.clone(), clocks, quiet()),
+            limit: WriteLimit::new(
+                LIMIT,
+                kind,
+                &folder.join("events"),
+                std::slice::from_ref(&header),
+                clocks,
+                quiet(),
+            ),
             output: make(Box::new(Stream::new(memory.clone())), header.clone(), quiet()),
             header,
             memory,
@@ -62,14 +69,14 @@ impl Run {
             words.extend([sample, sample * self.header.period_ns]);
             words.extend(self.header.counters.iter().map(|_| self.rng.u64(..1 << 40)));
         }
-        self.limit.rows(&mut self.output, &words);
+        self.limit.rows(std::slice::from_mut(&mut self.output), 0, &words);
         self.next_sample += count;
         SAMPLES_JUDGED.set(self.next_sample);
         self.next_sample - 1
     }
 
     fn note(&mut self, note: Note) {
-        self.limit.note(&mut self.output, &note);
+        self.limit.note(std::slice::from_mut(&mut self.output), 0, &note);
     }
 
     /// Sends a whole capture, after a quiet stretch, and returns its samples.
@@ -87,11 +94,11 @@ impl Run {
 
     fn let_a_minute_pass(&mut self) {
         NOW.set(now() + Duration::from_secs(60));
-        self.limit.flush(&mut self.output);
+        self.limit.flush(std::slice::from_mut(&mut self.output));
     }
 
     fn finish(mut self) -> Vec<u8> {
-        self.limit.finish(&mut self.output);
+        self.limit.finish(std::slice::from_mut(&mut self.output));
         finish_without_loss(self.output);
         self.memory.bytes()
     }

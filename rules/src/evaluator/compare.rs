@@ -50,6 +50,7 @@ impl Comparison {
     pub fn matches(&mut self, chunk: &Chunk, back: &LookBack, known: RowSet) -> RowSet {
         match (self.condition.test, self.condition.rate) {
             (Test::Step, _) => self.steps.play(&self.condition, chunk, known),
+            (Test::Changed, _) => self.steps.play_changes(self.condition.column, chunk, known),
             (_, Some(rate)) => known & self.past_rate(chunk, back, rate),
             (_, None) => known & self.past(chunk, back, self.condition.threshold),
         }
@@ -77,7 +78,7 @@ impl Comparison {
         match test {
             Test::Above => chunk.rows_where(|row| row[value_word(column)] > bound),
             Test::Below => chunk.rows_where(|row| row[value_word(column)] < bound),
-            Test::Step => self.steps.above(bound),
+            Test::Step | Test::Changed => self.steps.above(bound),
             Test::RiseAbove { .. } => back.rows_where(chunk, side, |now, old| {
                 let rise = Rise::between(old, now, column);
                 !rise.fell & (rise.size > bound)
@@ -101,7 +102,7 @@ impl Comparison {
         let now = chunk.row(row);
         match test {
             Test::Above | Test::Below => Measure::whole(now[value_word(column)].into()),
-            Test::Step => Measure::whole(self.steps.size(row).into()),
+            Test::Step | Test::Changed => Measure::whole(self.steps.size(row).into()),
             Test::RiseAbove { .. } | Test::RiseBelow { .. } | Test::RatioAbove { .. } => {
                 let old = back.old_row(chunk, row, self.condition.side());
                 self.condition.measure_between(old, now, chunk.timeline)

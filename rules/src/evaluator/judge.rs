@@ -197,6 +197,8 @@ impl Judge {
                 let base = i128::from(self.comparison.steps.base?);
                 Some(Band { low: base, high: base + threshold - 1 })
             }
+            Test::Changed if self.last_matched => None,
+            Test::Changed => Some(Band::only(self.comparison.steps.base?.into())),
             // A ratio depends on two columns, and a band is on one.
             Test::RatioAbove { .. } => None,
         }

@@ -85,7 +85,7 @@ struct RuleFlips {
 }
 
 impl Evaluator {
-    /// `set` is as [`RuleSet::parse`] made it, and `layout` has one value for each of its counters. The rows
+    /// `set` has one period, and `layout` has one value for each of its counters. The rows
     /// are taken to be paced, unless [`Evaluator::with_timing`] says otherwise.
     pub fn new(set: &RuleSet, layout: Layout, backend: Backend) -> Self {
         let wiring = Wiring::new(&set.rules, layout);
@@ -137,6 +137,16 @@ impl Evaluator {
             if let Some(old_watch) = old_index.and_then(|index| old.watches.get(index)) {
                 watch.adopt(old_watch);
             }
+        }
+    }
+
+    /// Says whether `rule` misses on the rows to come because a condition on another track does.
+    pub fn set_barred(&mut self, rule: usize, is_barred: bool) {
+        if let Some(watch) = self.watches.get_mut(rule)
+            && watch.is_barred != is_barred
+        {
+            watch.is_barred = is_barred;
+            self.agenda.make_due(rule);
         }
     }
 

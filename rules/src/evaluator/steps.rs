@@ -1,7 +1,9 @@
-//! Plays `inc_gt`, the one test whose verdict on a row depends on its verdicts before.
+//! Plays `inc_gt` and `changed`, the tests whose verdict on a row depends on the rows before.
 //!
 //! A row's *step* is how far its value is above a *base*. A step that reaches the threshold is a match, and
 //! the base moves to that value. The base also follows a value that falls below it, as after a reset.
+//!
+//! For `changed`, the base is simply the value before, and what is measured is the new value.
 
 use std::hint::select_unpredictable;
 
@@ -20,7 +22,7 @@ pub(super) struct Steps {
 
 impl Steps {
     pub fn new(test: Test) -> Self {
-        let rows = if test == Test::Step { CHUNK_ROWS } else { 0 };
+        let rows = if matches!(test, Test::Step | Test::Changed) { CHUNK_ROWS } else { 0 };
         Self { base: None, sizes: vec![0; rows] }
     }
 
@@ -41,6 +43,18 @@ impl Steps {
             self.sizes[row] = step;
         }
         self.base = Some(base);
+        matched
+    }
+
+    /// Takes the `known` rows in order, and returns those whose value is not that of the one before.
+    pub fn play_changes(&mut self, column: usize, chunk: &Chunk, known: RowSet) -> RowSet {
+        let mut matched = RowSet::EMPTY;
+        for row in known {
+            let value = chunk.row(row)[value_word(column)];
+            matched.insert_if(row, self.base.is_some_and(|base| base != value));
+            self.base = Some(value);
+            self.sizes[row] = value;
+        }
         matched
     }
 

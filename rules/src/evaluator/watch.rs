@@ -15,6 +15,8 @@ pub(super) struct Watch {
     /// There is a judge for each of the rule's conditions, in their order.
     pub judges: Vec<Judge>,
     runs: Runs,
+    /// Whether a condition on another track misses, so that every row does.
+    pub is_barred: bool,
     /// Whether a visit since the last [`Watch::take_sight`] has met a row on which every condition had a verdict.
     was_judged: bool,
 }
@@ -30,7 +32,7 @@ pub(super) struct Visit {
 
 impl Watch {
     pub fn new(rule: Rule, judges: Vec<Judge>) -> Self {
-        Self { rule, judges, runs: Runs::default(), was_judged: false }
+        Self { rule, judges, runs: Runs::default(), is_barred: false, was_judged: false }
     }
 
     /// Carries on where `old`, which watches an equal rule, left off.
@@ -89,6 +91,9 @@ impl Watch {
             }
         }
         self.was_judged |= !known_to_all.is_empty();
+        if self.is_barred {
+            return Verdicts { known: chunk.all(), matched: RowSet::EMPTY };
+        }
         Verdicts { known: matched | missed, matched }
     }
 

@@ -6,8 +6,8 @@ use super::context::Context;
 use super::counters::EXAMPLE_ID;
 use super::findings::Findings;
 use super::json::Object;
-use crate::Counter;
 use crate::words::nearest;
+use crate::{Counter, Derived, RuleSet};
 
 pub(super) struct ColumnFinder<'a> {
     counters: &'a [Counter],
@@ -42,6 +42,16 @@ impl<'a> ColumnFinder<'a> {
             }
         }
         Self { counters, context, by_id, by_name, counters_have_faults }
+    }
+
+    /// The derived counter of `set` that the `data_id` of `object` names, unless a column has that name.
+    pub fn find_derived<'s>(&self, set: &'s RuleSet, object: &Object) -> Option<&'s Derived> {
+        let typed = object.get("data_id")?.text();
+        if set.derived.is_empty() || self.by_name.contains_key(typed.trim()) {
+            return None;
+        }
+        let id = (self.context.resolve)(typed.trim()).ok().map(|known| known.id);
+        set.derived.iter().find(|derived| derived.name == typed.trim() || Some(&derived.id) == id.as_ref())
     }
 
     /// The column that the required `key` of `object` names.

@@ -24,6 +24,9 @@ pub struct Context<'a> {
     pub options: Options<'a>,
 }
 
+/// See [`Options::period_of`].
+pub type PeriodOf<'a> = &'a dyn Fn(&Counter) -> Option<u64>;
+
 /// Departures from the file as it stands.
 #[derive(Clone, Copy, Default)]
 pub struct Options<'a> {
@@ -31,6 +34,9 @@ pub struct Options<'a> {
     pub period_ns: Option<u64>,
     /// Supplies the columns where the file has none.
     pub columns: Option<&'a dyn Fn() -> Columns>,
+    /// Gives the period of a column that states none, in place of its source's default. `None` from it is the
+    /// file's period. This is for samples that no source of ours takes, such as an application's or a table's.
+    pub period_of: Option<PeriodOf<'a>>,
     /// Whether the file may have no `rules` key.
     pub rules_optional: bool,
 }

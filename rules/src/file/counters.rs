@@ -8,9 +8,10 @@ use traceback_rows::MAX_COUNTERS;
 use super::context::{Context, SuppliedColumn};
 use super::findings::{Findings, shown};
 use super::json::{Field, Object, check_name};
-use crate::{Counter, Kind};
+use super::{derived, periods};
+use crate::{Counter, Derived, Kind};
 
-const COUNTER_KEYS: [&str; 5] = ["name", "data_id", "kind", "unit", "bits"];
+const COUNTER_KEYS: [&str; 8] = ["name", "data_id", "kind", "unit", "bits", "period", "optional", "per"];
 /// The widths that a column may state.
 const BITS: RangeInclusive<u64> = 8..=64;
 /// The value that a message offers for a missing ID.
@@ -20,30 +21,47 @@ const SUPPLIED: &str = "--data-ids";
 const NO_COUNTERS: &str = "no counters; list them, for example \
     \"data-ids\": [{\"name\": \"rx\", \"data_id\": \"netdev:rx_bytes\"}]";
 
-/// The columns that could be read.
-pub(super) fn read(top: &Object, context: Context, findings: &mut Findings) -> Vec<Counter> {
+/// What `data-ids` declares, as far as that could be read.
+#[derive(Default)]
+pub(super) struct Declared {
+    pub counters: Vec<Counter>,
+    pub derived: Vec<Derived>,
+}
+
+pub(super) fn read(top: &Object, context: Context, findings: &mut Findings) -> Declared {
     let listed = match top.get("data-ids") {
         Some(list) => list.list(MAX_COUNTERS, "counters", findings),
         None => Some(Vec::new()),
     };
-    let Some(fields) = listed else { return Vec::new() };
-    let counters = if fields.is_empty() {
-        read_supplied(context, findings)
-    } else {
-        fields.iter().filter_map(|field| read_listed(field, context, findings)).collect()
-    };
+    let Some(fields) = listed else { return Declared::default() };
+    let mut counters = if fields.is_empty() { read_supplied(context, findings) } else { Vec::new() };
+    let mut quotients = Vec::new();
+    for field in &fields {
+        let Some(entry) = field.object(&COUNTER_KEYS, findings) else { continue };
+        if entry.has("per") {
+            quotients.extend(derived::read_own(&entry, findings));
+        } else if let Some(counter) = read_listed(&entry, context, findings) {
+            match derived::of_catalogue(&entry, &counter) {
+                Some(quotient) => quotients.push(quotient),
+                None => counters.push(counter),
+            }
+        }
+    }
+    // These come last, because they may name columns that are declared after them.
+    let derived = derived::resolve(quotients, &mut counters, context, findings);
     warn_of_shared_names(&counters, findings);
-    counters
+    Declared { counters, derived }
 }
 
 /// Reads one entry of `data-ids`. What the entry states overrides what the catalogue knows.
-fn read_listed(field: &Field, context: Context, findings: &mut Findings) -> Option<Counter> {
+fn read_listed(entry: &Object, context: Context, findings: &mut Findings) -> Option<Counter> {
     let faults_before = findings.faults.len();
-    let entry = field.object(&COUNTER_KEYS, findings)?;
     let name = entry.get("name").map(|name| name.name(findings).unwrap_or_default());
     let kind = entry.get("kind").and_then(|kind| read_kind(&kind, findings));
     let unit = entry.get("unit").and_then(|unit| unit.name(findings));
     let bits = entry.get("bits").and_then(|bits| read_bits(&bits, findings));
+    let period_ns = entry.get("period").and_then(|period| periods::read(&period, findings));
+    let is_optional = read_optional(entry, findings);
     let id_field = entry.require("data_id", EXAMPLE_ID, findings)?;
     let id = id_field.id(findings)?;
     let known = id_field.accept((context.resolve)(&id), findings)?;
@@ -60,7 +78,20 @@ fn read_listed(field: &Field, context: Context, findings: &mut Findings) -> Opti
         kind: kind.or(known.kind),
         unit: unit.map(|unit| canonical_unit(&unit).to_owned()).or(known.unit),
         bits,
+        period_ns,
+        is_period_stated: period_ns.is_some(),
+        is_optional,
+        origin: known.origin,
     })
+}
+
+pub(super) fn read_optional(entry: &Object, findings: &mut Findings) -> bool {
+    let Some(field) = entry.get("optional") else { return false };
+    match field.keyword().as_str() {
+        "true" | "yes" => true,
+        "false" | "no" => false,
+        _ => field.refuse("is neither true nor false", findings).unwrap_or(false),
+    }
 }
 
 fn read_kind(field: &Field, findings: &mut Findings) -> Option<Kind> {
@@ -79,7 +110,7 @@ fn read_bits(field: &Field, findings: &mut Findings) -> Option<u32> {
 }
 
 /// One spelling for the units that thresholds and views convert.
-fn canonical_unit(unit: &str) -> &str {
+pub(super) fn canonical_unit(unit: &str) -> &str {
     match unit.trim().to_lowercase().as_str() {
         "byte" | "bytes" | "octets" => "bytes",
         "packet" | "packets" => "packets",

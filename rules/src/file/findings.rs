@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 const MAX_WARNINGS: usize = 50;
+const MOST_FAULTS_OF_A_RULE: usize = 128;
 const MAX_SHOWN_CHARS: usize = 80;
 
 /// Every fault of a rules file, each with its field, value and fix.
@@ -32,7 +33,11 @@ pub(super) struct Findings {
 
 impl Findings {
     pub fn fault(&mut self, path: &str, what: impl Display) {
-        self.faults.push(self.message(path, what));
+        // A rule's window is read once for each of its conditions, and would be blamed as often.
+        let message = self.message(path, what);
+        if !self.faults.iter().rev().take(MOST_FAULTS_OF_A_RULE).any(|earlier| *earlier == message) {
+            self.faults.push(message);
+        }
     }
 
     pub fn warn(&mut self, path: &str, what: impl Display) {

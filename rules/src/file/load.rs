@@ -39,8 +39,12 @@ impl RuleSet {
     /// Reads the rules file at `path`.
     pub fn load(path: impl AsRef<Path>, context: Context) -> Result<Self, FileError> {
         let path = path.as_ref();
-        let bytes = read_bounded(path).map_err(|cause| FileError::Unreadable { path: path.into(), cause })?;
-        Self::parse_named(&bytes, &path.display().to_string(), context)
+        Self::parse_named(&Self::read_file(path)?, &path.display().to_string(), context)
+    }
+
+    /// The bytes of the rules file at `path`.
+    pub fn read_file(path: &Path) -> Result<Vec<u8>, FileError> {
+        read_bounded(path).map_err(|cause| FileError::Unreadable { path: path.into(), cause })
     }
 
     /// Reads the bytes of a rules file that messages call `origin`.

@@ -1,7 +1,7 @@
 //! Reads a rules file into a [`RuleSet`].
 //!
 //! [`syntax`] turns the bytes into JSON, which [`json`] hands out field by field. This file reads the top
-//! level, [`counters`] the columns, and [`rule`] and [`condition`] each rule.
+//! level; [`counters`], [`derived`] and [`periods`] the columns; and [`rule`] and [`condition`] each rule.
 //!
 //! Reading goes on after a fault, so that the user learns of all of them at once. A function that takes
 //! [`Findings`] records its faults there, and returns `None` or a stand-in. A function that returns a
@@ -13,9 +13,11 @@ mod condition;
 mod context;
 mod counters;
 mod decimal;
+mod derived;
 mod findings;
 mod json;
 mod load;
+mod periods;
 mod places;
 mod rate;
 mod rule;
@@ -26,7 +28,7 @@ use traceback_rows::Layout;
 use crate::RuleSet;
 use column::ColumnFinder;
 use condition::ConditionReader;
-pub use context::{Columns, Context, Options, SuppliedColumn};
+pub use context::{Columns, Context, Options, PeriodOf, SuppliedColumn};
 use findings::Findings;
 pub use findings::Refusal;
 use json::{Field, Object};
@@ -36,7 +38,7 @@ use rule::Scale;
 pub use syntax::{MAX_FILE_BYTES, decode_text};
 
 const TOP_KEYS: [&str; 4] = ["diag_sample_period_ns", "sample_history_depth", "data-ids", "rules"];
-const MAX_RULES: usize = 4096;
+pub(crate) const MAX_RULES: usize = 4096;
 const MAX_PERIOD_NS: u64 = 3_600_000_000_000;
 const MAX_HISTORY_BYTES: u64 = 2 << 30;
 /// This stands in for a faulty period, depth or window, so that the rules' own faults are found in the same pass.
@@ -61,18 +63,21 @@ fn read_set(top: &Field, context: Context, findings: &mut Findings) -> Option<Ru
     let top = top.object(&TOP_KEYS, findings)?;
     let period_ns = read_period(&top, findings);
     let faults_before_counters = findings.faults.len();
-    let counters = counters::read(&top, context, findings);
+    let counters::Declared { mut counters, derived } = counters::read(&top, context, findings);
+    let period_in_file = period_ns;
+    let period_ns = context.options.period_ns.or(period_ns).map(|ns| ns.clamp(1, MAX_PERIOD_NS));
+    periods::settle(&mut counters, period_in_file, period_ns, context.options, findings);
     let counters_have_faults = findings.faults.len() > faults_before_counters;
     let depth = read_depth(&top, Layout::plain(counters.len()), findings);
-    let period_ns = context.options.period_ns.or(period_ns).map(|ns| ns.clamp(1, MAX_PERIOD_NS));
     let scale = Scale { period_ns, depth };
     let set = RuleSet {
         period_ns: period_ns.unwrap_or(STAND_IN),
         depth: depth.unwrap_or(STAND_IN),
         counters,
-        rules: Vec::new(),
-        warnings: Vec::new(),
+        derived,
+        ..RuleSet::default()
     };
+    derived::check_tracks(&set, findings);
 
     let columns = ColumnFinder::new(&set.counters, context, counters_have_faults);
     let reader = ConditionReader { set: &set, columns };

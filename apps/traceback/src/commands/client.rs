@@ -115,6 +115,16 @@ fn status_table(status: &Value) -> Vec<Vec<String>> {
     for (key, value) in status["labels"].as_object().into_iter().flatten() {
         rows.push(vec![format!("label {key}"), unquoted(value)]);
     }
+    let tracks = status["tracks"].as_array().filter(|tracks| tracks.len() > 1);
+    for track in tracks.into_iter().flatten() {
+        let samples = count(track["samples"].as_u64().unwrap_or(0), "sample");
+        let silence = track["silent_seconds"].as_f64().map(|seconds| format!(", none for {}", said(seconds)));
+        let title = format!("track {} ({})", unquoted(&track["device"]), unquoted(&track["sources"]));
+        rows.push(vec![
+            title,
+            format!("{samples}, {} lost{}", track["lost_by_source"], silence.unwrap_or_default()),
+        ]);
+    }
     for rule in status["rules"].as_array().into_iter().flatten() {
         let events = count(rule["events"].as_u64().unwrap_or(0), "event");
         let state = if rule["active"] == true { ", active now" } else { "" };
@@ -124,7 +134,11 @@ fn status_table(status: &Value) -> Vec<Vec<String>> {
             }
             None => String::new(),
         };
-        rows.push(vec![format!("rule {}", unquoted(&rule["name"])), format!("{events}{state}{no_verdict}")]);
+        let place = tracks.map(|_| format!(" on {}", unquoted(&rule["device"]))).unwrap_or_default();
+        rows.push(vec![
+            format!("rule {}{place}", unquoted(&rule["name"])),
+            format!("{events}{state}{no_verdict}"),
+        ]);
     }
     rows
 }

@@ -32,6 +32,9 @@ pub struct Args {
     /// Only these counters, by name, with commas between
     #[arg(long, value_name = "NAMES")]
     counters: Vec<String>,
+    /// Only this device's rows, and those of the host's own counters
+    #[arg(short, long, value_name = "NAME")]
+    device: Option<String>,
     /// Cumulative counters as their rise a second
     #[arg(long)]
     rates: bool,
@@ -75,8 +78,8 @@ impl Args {
     /// Refuses flags that do not go with `format`.
     fn check(&self, format: Format) -> Result<()> {
         let is_table = matches!(format, Format::Csv | Format::Jsonl | Format::Parquet);
-        if !is_table && (self.rates || !self.counters.is_empty()) {
-            return Err(usage("--rates and --counters are for csv, jsonl and parquet"));
+        if !is_table && (self.rates || !self.counters.is_empty() || self.device.is_some()) {
+            return Err(usage("--rates, --counters and --device are for csv, jsonl and parquet"));
         }
         let is_binary = matches!(format, Format::Parquet | Format::Recording);
         if is_binary && self.output.is_none() && std::io::stdout().is_terminal() {
@@ -87,7 +90,8 @@ impl Args {
 
     /// The table that `--counters` and `--rates` ask for.
     fn table(&self, files: &Files) -> Result<Table> {
-        let mut table = Table::of(files, if self.rates { Totals::AsRates } else { Totals::AsRead });
+        let totals = if self.rates { Totals::AsRates } else { Totals::AsRead };
+        let mut table = Table::of(files, totals, self.device.as_deref())?;
         if !self.counters.is_empty() {
             table.keep_only(&self.counters)?;
         }
@@ -113,8 +117,8 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let open_output = || Destination::apart_from(args.output.as_deref(), &args.files);
     match format {
-        Format::Csv => table.write(&files, event, Lines::csv(open_output()?, &table.columns)?),
-        Format::Jsonl => table.write(&files, event, Lines::json(open_output()?, &table.columns)),
+        Format::Csv => table.write(&files, event, Lines::csv(open_output()?, &table)?),
+        Format::Jsonl => table.write(&files, event, Lines::json(open_output()?, &table)),
         Format::Parquet => table.write(&files, event, Parquet::new(open_output()?, &table.columns)?),
         Format::Text => rewrite(args, &files, event, RecorderFormat::TextLog),
         Format::Recording if event.is_some() => rewrite(args, &files, event, RecorderFormat::Recording),
@@ -125,6 +129,9 @@ pub fn run(args: &Args) -> Result<()> {
 /// Writes the capture that `event` is in, in `format`. With no event, it writes all the files as a text log.
 fn rewrite(args: &Args, files: &Files, event: Option<&Event>, format: RecorderFormat) -> Result<()> {
     let out = Destination::for_evidence(args.output.as_deref(), &reading::paths_in_use(&args.files, files))?;
+    if format == RecorderFormat::TextLog && event.is_none() && files.runs().any(|run| run.track().is_some()) {
+        tracing::warn!("a text log holds only the first track; the other formats have them all");
+    }
     let written = match event {
         Some(event) => files.write_capture_as(event, format, out),
         None => files.write_text_log(out),

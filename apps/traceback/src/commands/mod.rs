@@ -58,6 +58,12 @@ fn parse_command_line(typed: &[OsString]) -> Result<Cli> {
     let mut words: Vec<OsString> = Vec::from_iter(typed.next());
     words.extend(flags_file::read(path)?.into_iter().map(OsString::from));
     repeats::check(Cli::command(), &words).with_context(|| path.display().to_string())?;
+    // A list of devices on the command line replaces the file's, and does not add to it.
+    if !cli.record.devices.is_empty() {
+        words.retain(|word| {
+            !word.to_str().is_some_and(|word| word.starts_with("--device=") || word.starts_with("-d="))
+        });
+    }
     words.extend(typed);
     Cli::try_parse_from(words).map_err(|error| flags_file::blame(path, &error))
 }

@@ -16,7 +16,7 @@ pub fn check(command: Command, words: &[OsString]) -> Result<Vec<String>> {
     for flag in repeated_flags(command, words) {
         match flag.as_str() {
             "device" => {
-                return Err(usage("-d (--device) is given more than once; run one command for each device"));
+                return Err(usage("-d (--device) is given more than once; this command takes one"));
             }
             "to" => return Err(usage("--to is given more than once; run one command for each recorder")),
             _ => warnings.push(format!("--{flag} is given more than once; only the last counts")),

@@ -8,6 +8,7 @@ use traceback_read::Analysis;
 
 use crate::losses::Losses;
 use crate::view::analysis_json::AnalysisJson;
+use crate::view::elsewhere::Elsewhere;
 use crate::view::screen;
 use crate::{reading, terminal};
 
@@ -41,6 +42,14 @@ impl<'a> Request<'a> {
     }
 }
 
+#[derive(serde::Serialize)]
+struct WholeJson<'a> {
+    #[serde(flatten)]
+    own: AnalysisJson<'a>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    other_tracks: Vec<Elsewhere>,
+}
+
 pub fn run(args: &Args) -> Result<()> {
     let request = Request::of(&args.files);
     let losses = Losses::default();
@@ -49,15 +58,13 @@ pub fn run(args: &Args) -> Result<()> {
         reading::choose_event(&files, request.event_number).map_err(|error| explain(error, &losses))?;
     let excerpt = files.excerpt(&chosen.event)?;
     let analysis = Analysis::of(&excerpt)?;
+    let elsewhere = Elsewhere::of_each(&files, &chosen.event)?;
     let mut out = terminal::stdout();
     if args.json {
-        writeln!(
-            out,
-            "{}",
-            serde_json::to_string(&AnalysisJson::of(&excerpt, &analysis, losses.sentences()))?
-        )?;
+        let own = AnalysisJson::of(&excerpt, &analysis, losses.sentences());
+        writeln!(out, "{}", serde_json::to_string(&WholeJson { own, other_tracks: elsewhere })?)?;
     } else {
-        screen::draw(&mut out, &excerpt, &analysis, chosen.total, &losses.sentences())?;
+        screen::draw(&mut out, &excerpt, &analysis, &elsewhere, chosen.total, &losses.sentences())?;
     }
     Ok(out.flush()?)
 }

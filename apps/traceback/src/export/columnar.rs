@@ -46,8 +46,8 @@ pub struct Parquet {
     lacks_a_time: bool,
     /// How many rows the present row group has.
     rows: usize,
-    /// The run that those rows are from.
-    run: Option<Run>,
+    /// The runs of those rows. The last is that of the rows to come.
+    stretches: Vec<Stretch>,
 }
 
 /// One column of numbers in a row group.
@@ -75,18 +75,21 @@ impl Parquet {
             times: Gathered::default(),
             lacks_a_time: false,
             rows: 0,
-            run: None,
+            stretches: Vec::new(),
         })
     }
 
     fn write_group(&mut self) -> Result<()> {
-        let Some(run) = self.run.as_ref().filter(|_| self.rows > 0) else { return Ok(()) };
+        if self.rows == 0 {
+            return Ok(());
+        }
         let mut group = self.file.next_row_group()?;
         for column in &mut self.columns {
             column.write(&mut group)?;
             *column = Gathered::empty(column.is_rate);
         }
-        write_place(&mut group, run, self.rows)?;
+        write_place(&mut group, &self.stretches)?;
+        self.stretches = Vec::from_iter(self.stretches.pop().map(|last| Stretch { rows: 0, ..last }));
         std::mem::take(&mut self.times).write(&mut group)?;
         group.close()?;
         self.rows = 0;
@@ -94,7 +97,7 @@ impl Parquet {
     }
 
     fn is_group_full(&self) -> bool {
-        let labels = self.run.as_ref().map_or(0, |run| run.labels().len());
+        let labels = self.stretches.last().map_or(0, |last| last.run.labels().len());
         let cells_per_row = self.columns.len() + CELLS_PER_TEXT * (1 + labels);
         self.rows * cells_per_row >= GROUP_CELLS
     }
@@ -102,8 +105,12 @@ impl Parquet {
 
 impl TableWriter for Parquet {
     fn set_run(&mut self, run: &Run) -> Result<()> {
-        self.write_group()?;
-        self.run = Some(run.clone());
+        // Tracks take turns row by row, and so share their groups.
+        if run.track().is_none() {
+            self.write_group()?;
+        }
+        self.stretches.pop_if(|last| last.rows == 0);
+        self.stretches.push(Stretch { run: run.clone(), rows: 0 });
         Ok(())
     }
 
@@ -115,6 +122,9 @@ impl TableWriter for Parquet {
         self.times.push(utc_ns.map_or(Cell::Empty, |ns| Cell::Value(ns / 1000)));
         self.lacks_a_time |= utc_ns.is_none();
         self.rows += 1;
+        if let Some(last) = self.stretches.last_mut() {
+            last.rows += 1;
+        }
         if self.is_group_full() {
             self.write_group()?;
         }
@@ -194,35 +204,40 @@ fn properties(columns: &[Column]) -> WriterProperties {
     properties.build()
 }
 
-/// Writes the columns of [`PLACE_SCHEMA`] that are the same in all `rows`.
-fn write_place(group: &mut RowGroup, run: &Run, rows: usize) -> Result<()> {
-    write_column::<ByteArrayType>(group, &in_each_row(&[run.host()], rows), None, None)?;
-    write_column::<ByteArrayType>(group, &in_each_row(&[run.device()], rows), None, None)?;
+/// Some rows on end that are of one run.
+struct Stretch {
+    run: Run,
+    rows: usize,
+}
 
-    // A map is a column of keys and one of values. An empty map takes one entry, whose definition level is 0.
-    // The repetition level is 0 for a row's first entry, and 1 for its others.
-    let labels = run.labels();
-    let entries_per_row = labels.len().max(1);
-    let entries = rows * entries_per_row;
-    let definitions = vec![i16::from(!labels.is_empty()); entries];
-    let repetitions: Vec<i16> = (0..entries).map(|entry| i16::from(entry % entries_per_row > 0)).collect();
-    let keys: Vec<&str> = labels.keys().map(String::as_str).collect();
-    let values: Vec<&str> = labels.values().map(String::as_str).collect();
+/// Writes the columns that say where each row is from.
+fn write_place(group: &mut RowGroup, stretches: &[Stretch]) -> Result<()> {
+    write_column::<ByteArrayType>(group, &in_each_row(stretches, |run| vec![run.host()]), None, None)?;
+    write_column::<ByteArrayType>(group, &in_each_row(stretches, |run| vec![run.device()]), None, None)?;
+
+    // A row with no labels still has one entry, which says that its map is empty.
+    let mut definitions = Vec::new();
+    let mut repetitions = Vec::new();
+    for Stretch { run, rows } in stretches {
+        let entries_per_row = run.labels().len().max(1);
+        definitions.resize(definitions.len() + rows * entries_per_row, i16::from(!run.labels().is_empty()));
+        repetitions.extend((0..rows * entries_per_row).map(|entry| i16::from(entry % entries_per_row > 0)));
+    }
+    let keys = in_each_row(stretches, |run| run.labels().keys().map(String::as_str).collect());
+    let values = in_each_row(stretches, |run| run.labels().values().map(String::as_str).collect());
     for texts in [keys, values] {
-        write_column::<ByteArrayType>(
-            group,
-            &in_each_row(&texts, rows),
-            Some(&definitions),
-            Some(&repetitions),
-        )?;
+        write_column::<ByteArrayType>(group, &texts, Some(&definitions), Some(&repetitions))?;
     }
     Ok(())
 }
 
-/// `texts`, over again for each of so many rows.
-fn in_each_row(texts: &[&str], rows: usize) -> Vec<ByteArray> {
-    let texts: Vec<ByteArray> = texts.iter().copied().map(ByteArray::from).collect();
-    texts.iter().cycle().take(rows * texts.len()).cloned().collect()
+fn in_each_row(stretches: &[Stretch], texts_of: impl Fn(&Run) -> Vec<&str>) -> Vec<ByteArray> {
+    let mut all = Vec::new();
+    for Stretch { run, rows } in stretches {
+        let texts: Vec<ByteArray> = texts_of(run).into_iter().map(ByteArray::from).collect();
+        all.extend(texts.iter().cycle().take(rows * texts.len()).cloned());
+    }
+    all
 }
 
 /// Writes the group's next column, with its definition and repetition levels if it has any.

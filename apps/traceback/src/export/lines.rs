@@ -7,7 +7,9 @@ use traceback_read::{Run, Sample};
 
 use super::destination::Destination;
 use super::names::{self, Sameness};
-use super::table::{Cell, Column, STAMP_COLUMNS, TableWriter};
+use super::table::{Cell, Column, STAMP_COLUMNS, Table, TableWriter};
+
+const DEVICE: &str = "device";
 
 /// Writes each row as one line, made of fixed text with the cells' digits in between.
 pub struct Lines {
@@ -15,6 +17,10 @@ pub struct Lines {
     syntax: Syntax,
     /// What stands before each cell: a comma in CSV, and also the field's name in JSON.
     prefixes: Vec<Vec<u8>>,
+    /// Whether the device follows the stamps.
+    has_device: bool,
+    /// Its cell and what stands before that, or else nothing.
+    device: Vec<u8>,
     /// What follows the last cell.
     line_end: Vec<u8>,
 }
@@ -27,28 +33,56 @@ enum Syntax {
 
 impl Lines {
     /// Starts a CSV by writing its column names.
-    pub fn csv(mut out: Destination, columns: &[Column]) -> Result<Self> {
-        let names = all_names(columns, as_spreadsheet_text);
+    pub fn csv(mut out: Destination, table: &Table) -> Result<Self> {
+        let own: &[&str] = if table.has_tracks { &[DEVICE] } else { &[] };
+        let names = all_names(&table.columns, |name| {
+            names::apart_from(&as_spreadsheet_text(name), own, Sameness::Exact)
+        });
         let mut heading = csv::Writer::from_writer(Vec::new());
-        heading.write_record(&names)?;
+        let (stamps, counters) = names.split_at(STAMP_COLUMNS.len());
+        heading.write_record(
+            stamps
+                .iter()
+                .map(String::as_str)
+                .chain(own.iter().copied())
+                .chain(counters.iter().map(String::as_str)),
+        )?;
         out.write_all(&heading.into_inner()?)?;
         let mut prefixes = vec![b",".to_vec(); names.len()];
         prefixes[0].clear();
-        Ok(Self { out, syntax: Syntax::Csv, prefixes, line_end: b"\n".to_vec() })
+        Ok(Self {
+            out,
+            syntax: Syntax::Csv,
+            prefixes,
+            has_device: table.has_tracks,
+            device: Vec::new(),
+            line_end: b"\n".to_vec(),
+        })
     }
 
-    pub fn json(out: Destination, columns: &[Column]) -> Self {
+    pub fn json(out: Destination, table: &Table) -> Self {
+        let own: &[&str] = if table.has_tracks { &["labels", DEVICE] } else { &["labels"] };
         let mut prefixes = Vec::new();
-        for name in all_names(columns, |name| names::apart_from(name, &["labels"], Sameness::Exact)) {
+        for name in all_names(&table.columns, |name| names::apart_from(name, own, Sameness::Exact)) {
             let opening = if prefixes.is_empty() { '{' } else { ',' };
             prefixes.push(format!("{opening}{}:", serde_json::Value::from(name)).into_bytes());
         }
-        Self { out, syntax: Syntax::Json, prefixes, line_end: b"}\n".to_vec() }
+        Self {
+            out,
+            syntax: Syntax::Json,
+            prefixes,
+            has_device: table.has_tracks,
+            device: Vec::new(),
+            line_end: b"}\n".to_vec(),
+        }
     }
 }
 
 impl TableWriter for Lines {
     fn set_run(&mut self, run: &Run) -> Result<()> {
+        if self.has_device {
+            self.device = device_cell(run.device(), self.syntax)?;
+        }
         // JSON has room for the labels, but a CSV's columns are fixed.
         if self.syntax == Syntax::Json {
             self.line_end.clear();
@@ -62,7 +96,10 @@ impl TableWriter for Lines {
 
     fn write_row(&mut self, _: Sample, cells: &[Cell]) -> Result<()> {
         let mut digits = itoa::Buffer::new();
-        for (prefix, cell) in self.prefixes.iter().zip(cells) {
+        for (index, (prefix, cell)) in self.prefixes.iter().zip(cells).enumerate() {
+            if index == STAMP_COLUMNS.len() {
+                self.out.write_all(&self.device)?;
+            }
             self.out.write_all(prefix)?;
             match *cell {
                 Cell::Value(value) => self.out.write_all(digits.format(value).as_bytes())?,
@@ -77,6 +114,19 @@ impl TableWriter for Lines {
     fn finish(self) -> Result<()> {
         Ok(self.out.finish()?)
     }
+}
+
+fn device_cell(device: &str, syntax: Syntax) -> Result<Vec<u8>> {
+    if syntax == Syntax::Json {
+        return Ok(format!(",\"{DEVICE}\":{}", serde_json::Value::from(device)).into_bytes());
+    }
+    let text = as_spreadsheet_text(device);
+    if !text.contains([',', '"']) {
+        return Ok(format!(",{text}").into_bytes());
+    }
+    let mut cell = csv::WriterBuilder::new().from_writer(Vec::new());
+    cell.write_record(["", &text])?;
+    Ok(cell.into_inner()?.trim_ascii_end().to_vec())
 }
 
 /// The name of every column. A counter's is as `spell` has it, and differs from all others.

@@ -1,6 +1,7 @@
 //! Samples as a table: which columns it has, and each cell as a value or a rate.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 
 use anyhow::Result;
 use traceback_read::{Counter, Entry, Event, Files, Run, Sample};
@@ -11,7 +12,6 @@ use crate::usage::usage;
 
 /// The columns that every table starts with.
 pub const STAMP_COLUMNS: [&str; 2] = ["sample", "timestamp_ns"];
-const TIMESTAMP_CELL: usize = 1;
 
 /// How a table gives the counters that are running totals.
 #[derive(Clone, Copy, PartialEq)]
@@ -69,16 +69,29 @@ pub trait TableWriter {
 /// lacks is empty.
 pub struct Table {
     pub columns: Vec<Column>,
+    /// Whether some run has several tracks. Each row then says which device it is of, and has its time as UTC.
+    pub has_tracks: bool,
+    /// The one device whose rows are wanted, beside the host's.
+    device: Option<String>,
     /// The name of each counter's column, whether or not that is kept.
     column_names: HashMap<Key, String>,
+    keys: Keys,
 }
 
 impl Table {
     /// A table with every counter of `files`, in the order in which they first appear.
-    pub fn of(files: &Files, totals: Totals) -> Self {
+    pub fn of(files: &Files, totals: Totals, device: Option<&str>) -> Result<Self> {
+        let known: BTreeSet<&str> = files.runs().map(Run::device).collect();
+        if let Some(device) = device.filter(|device| !known.contains(device)) {
+            let known = Vec::from_iter(known).join(", ");
+            return Err(usage(format!("--device: these files have no device {device:?}, only: {known}")));
+        }
+        let keys = Keys::of(files);
         let mut columns: Vec<Column> = Vec::new();
         let mut indexes: HashMap<Key, usize> = HashMap::new();
-        for (key, counter) in files.runs().flat_map(keyed_counters) {
+        for (key, counter) in
+            files.runs().filter(|run| is_of(device, run)).flat_map(|run| keys.counters_of(run))
+        {
             let column = Column::of(counter, totals);
             let index = *indexes.entry(key).or_insert(columns.len());
             match columns.get_mut(index) {
@@ -94,7 +107,8 @@ impl Table {
         for (column, name) in columns.iter_mut().zip(names) {
             column.name = name;
         }
-        Self { columns, column_names }
+        let has_tracks = files.runs().any(|run| run.track().is_some());
+        Ok(Self { columns, has_tracks, device: device.map(str::to_owned), column_names, keys })
     }
 
     /// Keeps only the columns that `lists` name, in that order. Each list has commas between its names.
@@ -127,35 +141,46 @@ impl Table {
 
     /// Writes a row for each sample of `files`, or only for those of `event` and its history.
     pub fn write(&self, files: &Files, event: Option<&Event>, mut writer: impl TableWriter) -> Result<()> {
-        let mut counters = Vec::new();
+        // The track may change with every row, so each one's counters are looked up once.
+        let mut by_run: HashMap<String, Rc<Layout>> = HashMap::new();
+        let mut layout = Rc::default();
         let mut cells = Vec::new();
-        let mut has_times = true;
+        let keep = |run: &Run| {
+            let has_a_column = || self.counters_in(run).iter().any(Option::is_some);
+            is_of(self.device.as_deref(), run) && (run.track().is_none() || has_a_column())
+        };
+        let kept: HashSet<&str> = files.runs().filter(|run| keep(run)).map(Run::id).collect();
         let write_entry = |entry: Entry| match entry {
             Entry::Run(run) => {
-                counters = self.counters_in(run);
-                has_times = run.has_times();
+                if !by_run
+                    .get(run.id())
+                    .is_some_and(|known| known.run.as_ref().is_some_and(|it| it.is_same_run(run)))
+                {
+                    let known = Layout { run: Some(run.clone()), counters: self.counters_in(run) };
+                    by_run.insert(run.id().to_owned(), Rc::new(known));
+                }
+                layout = by_run[run.id()].clone();
                 writer.set_run(run)
             }
             Entry::Sample(sample) => {
-                self.fill_row(&mut cells, sample, &counters);
-                if !has_times {
-                    // Such a run's timestamps only keep its rows in order.
-                    cells[TIMESTAMP_CELL] = Cell::Empty;
-                }
+                self.fill_row(&mut cells, sample, &layout.counters);
                 writer.write_row(sample, &cells)
             }
             _ => Ok(()),
         };
-        match event {
-            Some(event) => files.read_event(event, write_entry)?,
-            None => files.read(write_entry)?,
-        }
+        files.read_in_time_order(
+            event,
+            |run| run.track().map_or_else(|| keep(run), |_| kept.contains(run.id())),
+            write_entry,
+        )?;
         writer.finish()
     }
 
     /// Each column's counter in `run`, if that has one.
     fn counters_in(&self, run: &Run) -> Vec<Option<Counter>> {
-        let by_name: HashMap<&String, &Counter> = keyed_counters(run)
+        let by_name: HashMap<&String, &Counter> = self
+            .keys
+            .counters_of(run)
             .filter_map(|(key, counter)| Some((self.column_names.get(&key)?, counter)))
             .collect();
         self.columns.iter().map(|column| by_name.get(&column.name).copied().cloned()).collect()
@@ -163,7 +188,14 @@ impl Table {
 
     fn fill_row(&self, cells: &mut Vec<Cell>, sample: Sample, counters: &[Option<Counter>]) {
         cells.clear();
-        cells.extend([Cell::Value(sample.number()), Cell::Value(sample.time_ns())]);
+        let time = match sample.run() {
+            // Such a run's timestamps only keep its rows in order.
+            run if !run.has_times() => Cell::Empty,
+            // Tracks have different clocks, and their rows must be comparable.
+            run if run.track().is_some() => Cell::Value(sample.clock().to_utc_ns(sample.time_ns())),
+            _ => Cell::Value(sample.time_ns()),
+        };
+        cells.extend([Cell::Value(sample.number()), time]);
         cells.extend(self.columns.iter().zip(counters).map(|(column, counter)| match counter {
             Some(counter) => column.cell(sample, counter),
             None => Cell::Empty,
@@ -175,17 +207,55 @@ impl Table {
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Key {
     name: String,
-    /// How many earlier counters of the run have the same name.
+    /// How many earlier counters of its device, or of the host, have the same name.
     namesakes_before: usize,
 }
 
-/// The run's counters, each with the key of its column.
-fn keyed_counters(run: &Run) -> impl Iterator<Item = (Key, &Counter)> {
-    let mut uses: HashMap<&str, usize> = HashMap::new();
-    run.counters().iter().map(move |counter| {
-        let count = uses.entry(counter.name()).or_default();
-        let key = Key { name: counter.name().to_owned(), namesakes_before: *count };
-        *count += 1;
-        (key, counter)
-    })
+/// The counter of each column in one run.
+#[derive(Default)]
+struct Layout {
+    run: Option<Run>,
+    counters: Vec<Option<Counter>>,
+}
+
+fn is_of(device: Option<&str>, run: &Run) -> bool {
+    device.is_none_or(|device| run.device() == device || run.is_host_wide())
+}
+
+/// Devices share their columns, but two tracks of one device never do.
+struct Keys {
+    /// For each track, by its ID, the names on its device's earlier tracks.
+    earlier_names: HashMap<String, Vec<String>>,
+}
+
+impl Keys {
+    fn of(files: &Files) -> Self {
+        let mut tracks: Vec<&Run> = Vec::new();
+        let mut earlier_names = HashMap::new();
+        for run in files.runs().filter(|run| run.track().is_some()) {
+            if !earlier_names.contains_key(run.id()) {
+                tracks.retain(|track| track.is_recorded_with(run));
+                let earlier = tracks.iter().filter(|track| track.device() == run.device());
+                let names =
+                    earlier.flat_map(|track| track.counters()).map(|counter| counter.name().to_owned());
+                earlier_names.insert(run.id().to_owned(), names.collect());
+                tracks.push(run);
+            }
+        }
+        Self { earlier_names }
+    }
+
+    /// The run's counters, each with the key of its column.
+    fn counters_of<'a>(&'a self, run: &'a Run) -> impl Iterator<Item = (Key, &'a Counter)> {
+        let mut uses: HashMap<&str, usize> = HashMap::new();
+        for name in self.earlier_names.get(run.id()).into_iter().flatten() {
+            *uses.entry(name).or_default() += 1;
+        }
+        run.counters().iter().map(move |counter| {
+            let count = uses.entry(counter.name()).or_default();
+            let key = Key { name: counter.name().to_owned(), namesakes_before: *count };
+            *count += 1;
+            (key, counter)
+        })
+    }
 }

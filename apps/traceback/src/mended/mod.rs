@@ -2,6 +2,7 @@
 //! with wraps carried.
 
 mod opening;
+mod slower;
 
 use traceback_diag_sampler::Column;
 use traceback_diag_sampler::catalogue::CounterId;
@@ -44,10 +45,19 @@ pub struct MendedRows {
     row: Vec<u64>,
     /// The lowest sample number that has not been passed. It is 0 until a sample has been added.
     next_sample: u64,
+    /// Set if the rows are for a track that is slower than the data.
+    slower: Option<slower::Slower>,
 }
 
 impl MendedRows {
     pub fn new(run: &Run, wanted: Vec<Wanted>) -> Self {
+        Self::at_period(run, wanted, run.period_ns(), false)
+    }
+
+    /// The same, for a track whose period may be longer than the data's. See [`slower`] for `is_sparse`.
+    pub fn at_period(run: &Run, wanted: Vec<Wanted>, period_ns: u64, is_sparse: bool) -> Self {
+        let stride = (period_ns + run.period_ns() / 2) / run.period_ns();
+        let slower = (stride > 1).then(|| slower::Slower::new(stride, is_sparse, wanted.len()));
         let treatments: Vec<Treatment> = wanted.iter().map(|wanted| treatment(run, wanted)).collect();
         let layout = Layout::masked(wanted.len());
         let row = vec![0; layout.width()];
@@ -61,9 +71,9 @@ impl MendedRows {
         for Wanted { name, source, .. } in wanted {
             supplies.push(Supply { name: name.to_owned(), source, has_had_a_value: false });
         }
-        let mender = Mender::new(&treatments, run.period_ns());
+        let mender = Mender::new(&treatments, period_ns);
         let is_a_table = run.device().is_empty() || run.timing() != Timing::Paced;
-        Self { supplies, is_a_table, opening, opening_rows_left_out: 0, mender, row, next_sample: 0 }
+        Self { supplies, is_a_table, opening, opening_rows_left_out: 0, mender, row, next_sample: 0, slower }
     }
 
     pub fn layout(&self) -> Layout {
@@ -80,9 +90,17 @@ impl MendedRows {
         self.next_sample = next_sample;
 
         let layout = self.layout();
-        traceback_rows::stamp(&mut self.row, sample.number(), sample.time_ns());
+        let sources = self.supplies.iter().map(|supply| supply.source.as_ref());
+        let number =
+            self.slower.as_mut().map_or(Some(sample.number()), |slower| slower.pick(sample, sources));
+        let Some(number) = number else { return };
+        traceback_rows::stamp(&mut self.row, number, sample.time_ns());
         for (index, supply) in self.supplies.iter_mut().enumerate() {
-            match supply.source.as_ref().and_then(|counter| sample.value(counter)) {
+            let value = match &self.slower {
+                Some(slower) => slower.value(index),
+                None => supply.source.as_ref().and_then(|counter| sample.value(counter)),
+            };
+            match value {
                 Some(value) => {
                     layout.set_value(&mut self.row, index, value);
                     supply.has_had_a_value = true;

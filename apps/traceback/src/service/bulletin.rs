@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use traceback_engine::{NoVerdictCause, Stats};
+use traceback_engine::{NoVerdictCause, RuleStats, Stats, TrackStats};
 
 use super::health::Health;
 
@@ -56,24 +56,37 @@ impl Bulletin {
 
     fn tell_of_rules(&mut self, stats: &Stats, lines: &mut Vec<String>) {
         let mut unjudged = BTreeSet::new();
-        for rule in &stats.rules {
+        let rules = || {
+            stats
+                .tracks
+                .iter()
+                .flat_map(|track| track.rules.iter().map(move |rule| (title(track, rule), rule)))
+        };
+        for (title, rule) in rules() {
             let Some(fault) = rule.no_verdict.filter(|it| it.cause != NoVerdictCause::Idle) else { continue };
-            let is_told = self.unjudged.contains(&rule.name);
+            let is_told = self.unjudged.contains(&title);
             if is_told || fault.duration >= LASTING {
-                let is_first_of_its_name = unjudged.insert(rule.name.clone());
+                let is_first_of_its_name = unjudged.insert(title.clone());
                 // When no sample arrives, one line has said it for all the rules.
                 if !is_told && is_first_of_its_name && !self.has_no_samples {
-                    lines.push(format!("the rule \"{}\" has no verdict: {}", rule.name, fault.cause));
+                    lines.push(format!("the rule {title} has no verdict: {}", fault.cause));
                 }
             }
         }
         // A rule that a reload has removed has not come back.
-        let in_force: BTreeSet<&String> = stats.rules.iter().map(|rule| &rule.name).collect();
-        let back = self.unjudged.difference(&unjudged).filter(|name| in_force.contains(name));
-        let back: Vec<String> = back.map(|name| format!("\"{name}\"")).collect();
+        let in_force: BTreeSet<String> = rules().map(|(title, _)| title).collect();
+        let back = self.unjudged.difference(&unjudged).filter(|name| in_force.contains(*name));
+        let back: Vec<String> = back.cloned().collect();
         if !back.is_empty() {
             lines.push(format!("{} can be judged again", back.join(", ")));
         }
         self.unjudged = unjudged;
     }
+}
+
+/// The rule's name in quotes, and its device if the run has several tracks.
+fn title(track: &TrackStats, rule: &RuleStats) -> String {
+    let place =
+        if track.run.has_other_tracks() { format!(" on {}", track.run.device()) } else { String::new() };
+    format!("\"{}\"{place}", rule.name)
 }

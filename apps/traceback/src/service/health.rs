@@ -17,6 +17,8 @@ pub enum Health {
     RecordingBlocked,
     TextLogBlocked,
     SamplingStopped,
+    /// Some track has no samples, though another has.
+    PartlyStopped,
     /// Samples arrive, but without the values that the rules need.
     Blind,
     /// Samples arrive with their values, but too seldom or with the wrong times for any rule.
@@ -37,6 +39,7 @@ impl fmt::Display for Health {
             Self::RecordingBlocked => "the recording is blocked, so output is being lost",
             Self::TextLogBlocked => "the text log is blocked, so output is being lost",
             Self::SamplingStopped => "sampling has stopped",
+            Self::PartlyStopped => "sampling has stopped on some tracks",
             Self::Blind => "counters cannot be read, so no rule can be judged",
             Self::UnfitSamples => "samples are lost or mistimed, so no rule can be judged",
             Self::LosingOutput => "output is being lost",
@@ -74,6 +77,8 @@ impl HealthWatch {
             Health::TextLogBlocked
         } else if stats.since_last_sample > patience {
             Health::SamplingStopped
+        } else if stats.tracks.iter().any(|track| track.silence.is_some()) && stats.tracks.len() > 1 {
+            Health::PartlyStopped
         } else if stats.blind {
             kind_of_blindness(stats)
         } else if stats.output_failing || has_lost_lately {

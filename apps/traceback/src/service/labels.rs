@@ -1,7 +1,7 @@
 //! The labels in force: those of the labels file, overridden by those of `--label`. The file may change
 //! during a run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::SystemTime;
@@ -56,8 +56,8 @@ pub struct Settings {
     pub file: FileChoice,
     /// These override the file's.
     pub extra: Vec<Label>,
-    /// The device as the user named it, which chooses among the file's device lines.
-    pub device: String,
+    /// The devices as the outputs name them, which choose among the file's device lines.
+    pub devices: Vec<String>,
 }
 
 /// Enough of a file's metadata to see that it has changed.
@@ -69,17 +69,25 @@ struct FileVersion {
 
 pub struct Labels {
     settings: Settings,
-    /// The device's other names. They are looked up only when a device line first calls for them.
-    device_names: Option<Vec<DeviceNames>>,
+    /// Each device's other names. They are looked up only when a device line first calls for them.
+    device_names: HashMap<String, Vec<DeviceNames>>,
     /// The version of the file that was last read, if there was a file.
     version: Option<FileVersion>,
-    current: BTreeMap<String, String>,
+    current: InForce,
+}
+
+#[derive(Default, PartialEq)]
+pub struct InForce {
+    /// Those of no device line.
+    pub of_host: BTreeMap<String, String>,
+    pub of_devices: BTreeMap<String, BTreeMap<String, String>>,
 }
 
 impl Labels {
     /// Reads the labels. A bad file is only a warning if the user did not ask for that file.
     pub fn load(settings: Settings) -> Result<Self> {
-        let mut labels = Self { settings, device_names: None, version: None, current: BTreeMap::new() };
+        let mut labels =
+            Self { settings, device_names: HashMap::new(), version: None, current: InForce::default() };
         labels.version = labels.file_version();
         let path = labels.path();
         let is_unasked = matches!(labels.settings.file, FileChoice::Standard) && path.is_some();
@@ -94,7 +102,7 @@ impl Labels {
         Ok(labels)
     }
 
-    pub fn current(&self) -> &BTreeMap<String, String> {
+    pub fn current(&self) -> &InForce {
         &self.current
     }
 
@@ -132,10 +140,21 @@ impl Labels {
         Some(FileVersion { modified: file.modified().ok()?, bytes: file.len() })
     }
 
-    fn read(&mut self, path: Option<&Path>) -> Result<BTreeMap<String, String>> {
+    fn read(&mut self, path: Option<&Path>) -> Result<InForce> {
+        let mut in_force = InForce { of_host: self.read_for(None, path)?, of_devices: BTreeMap::new() };
+        for device in self.settings.devices.clone() {
+            let labels = self.read_for(Some(&device), path)?;
+            in_force.of_devices.insert(device, labels);
+        }
+        Ok(in_force)
+    }
+
+    fn read_for(&mut self, device: Option<&str>, path: Option<&Path>) -> Result<BTreeMap<String, String>> {
         let mut labels = BTreeMap::new();
         if let Some(path) = path {
-            let parsed = label_file::parse(&read_text(path)?, |name| self.is_our_device(name));
+            let parsed = label_file::parse(&read_text(path)?, |name| {
+                device.is_some_and(|it| self.is_name_of(it, name))
+            });
             labels = parsed.map_err(|fault| usage(format!("{}: {fault}", path.display())))?;
         }
         for label in &self.settings.extra {
@@ -145,13 +164,12 @@ impl Labels {
         Ok(labels)
     }
 
-    /// Whether `name` is any name of the device that is being recorded.
-    fn is_our_device(&mut self, name: &str) -> bool {
-        let device = &self.settings.device;
+    /// Whether `name` is any name of `device`.
+    fn is_name_of(&mut self, device: &str, name: &str) -> bool {
         if name == device {
             return true;
         }
-        let known = self.device_names.get_or_insert_with(|| discover::names_of(device));
+        let known = self.device_names.entry(device.to_owned()).or_insert_with(|| discover::names_of(device));
         known.iter().any(|names| names.answers_to(name))
     }
 }

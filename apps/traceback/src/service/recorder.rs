@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 
-use traceback_engine::{Handle, Stats};
+use traceback_engine::{Handle, Stats, TrackStats};
 
 use super::health::{self, Health, HealthWatch};
 use crate::export::regular_file;
@@ -105,6 +105,7 @@ impl Recorder {
             writes.withheld_rows += earlier.withheld_rows;
             writes.withheld_events += earlier.withheld_events;
         }
+        add_earlier_tracks(&mut stats.tracks, &earlier.tracks);
         stats.faults.extend_from_slice(&earlier.faults);
         stats
     }
@@ -130,5 +131,23 @@ impl Recorder {
         let (reply_to, reply) = mpsc::channel();
         let _ = self.requests.send(Request::Reload { reply_to: Some(reply_to) });
         reply.recv().unwrap_or_else(|_| ReloadOutcome::Refused("the recorder is stopping".to_owned()))
+    }
+}
+
+/// Each device's totals go on from where they were, though its tracks may be others now.
+fn add_earlier_tracks(tracks: &mut [TrackStats], earlier_tracks: &[TrackStats]) {
+    for earlier in earlier_tracks {
+        let of_device =
+            || (0..tracks.len()).filter(|&index| tracks[index].run.device() == earlier.run.device());
+        let with_same_sources =
+            of_device().find(|&index| tracks[index].run.sources() == earlier.run.sources());
+        if let Some(track) =
+            with_same_sources.or(of_device().next()).or(Some(0)).and_then(|it| tracks.get_mut(it))
+        {
+            track.samples += earlier.samples;
+            track.lost_by_source += earlier.lost_by_source;
+            track.source_failures += earlier.source_failures;
+            track.manual_events += earlier.manual_events;
+        }
     }
 }

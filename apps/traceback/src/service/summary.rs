@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use traceback_engine::{Latency, NoVerdict, RuleStats, Stats, WriteStats};
+use traceback_engine::{Latency, NoVerdict, RuleStats, Stats, TrackStats, WriteStats};
 use traceback_rules::words;
 use tracing::{info, warn};
 
@@ -38,7 +38,8 @@ pub fn json(stats: &Stats, otlp_dropped: u64) -> Value {
         "source_failures": stats.source_failures,
         "otlp_dropped": otlp_dropped,
         "events": stats.events,
-        "rules": stats.rules.iter().map(rule_json).collect::<Value>(),
+        "rules": stats.tracks.iter().flat_map(|track| track.rules.iter().map(|rule| rule_json(track, rule))).collect::<Value>(),
+    "tracks": stats.tracks.iter().map(track_json).collect::<Value>(),
         "faults": stats.faults,
         "recording_blocked_seconds": stats.recording_blocked.map(seconds),
         "text_log_blocked_seconds": stats.text_log_blocked.map(seconds),
@@ -51,12 +52,25 @@ pub fn json(stats: &Stats, otlp_dropped: u64) -> Value {
     summary
 }
 
-fn rule_json(rule: &RuleStats) -> Value {
+fn track_json(track: &TrackStats) -> Value {
+    json!({
+        "device": track.run.device(),
+        "sources": track.run.sources(),
+        "period_ns": track.run.period().as_nanos() as u64,
+        "samples": track.samples,
+        "lost_by_source": track.lost_by_source,
+        "source_failures": track.source_failures,
+        "silent_seconds": track.silence.map(seconds),
+    })
+}
+
+fn rule_json(track: &TrackStats, rule: &RuleStats) -> Value {
     let no_verdict = rule.no_verdict.map(|no_verdict| {
         let NoVerdict { cause, duration, .. } = no_verdict;
         json!({"seconds": seconds(duration), "cause": cause.name(), "why": cause.to_string()})
     });
-    json!({"name": rule.name, "events": rule.events, "active": rule.active, "no_verdict": no_verdict})
+    let RuleStats { name, events, active, .. } = rule;
+    json!({"name": name, "device": track.run.device(), "events": events, "active": active, "no_verdict": no_verdict})
 }
 
 /// In whole milliseconds, rounded up so that a fault never lasts for 0.

@@ -1,6 +1,7 @@
 //! Events as people and scripts see them: on a terminal, as JSON, and in a page.
 
 pub mod analysis_json;
+pub mod elsewhere;
 pub mod event_json;
 pub mod incidents;
 pub mod listing;

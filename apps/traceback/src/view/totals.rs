@@ -28,7 +28,7 @@ pub fn lines(analysis: &Analysis) -> Vec<Total<'_>> {
 }
 
 impl<'a> Total<'a> {
-    fn of(levels: &'a Levels) -> Self {
+    pub fn of(levels: &'a Levels) -> Self {
         let unit = levels.counter.unit();
         let mut text = match levels.count {
             Some(Count { rise, is_exact: true, .. }) => exactly(rise, unit),

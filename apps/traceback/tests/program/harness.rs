@@ -270,3 +270,22 @@ pub fn rules(depth: u64) -> Value {
         ],
     })
 }
+
+/// Writes a `rules.json` with these columns and rules, at 100 us and a depth of 500.
+pub fn write_rules(folder: &Folder, columns: Value, rules: Value) {
+    let file = json!({"diag_sample_period_ns": 100_000, "sample_history_depth": 500, "data-ids": columns, "rules": rules});
+    folder.write("rules.json", file.to_string());
+}
+
+/// A rule with a window of one sample.
+pub fn rule(name: &str, column: &str, comparison: &str, value: impl Into<Value>) -> Value {
+    json!({"name": name, "data_id": column, "comparison_type": comparison, "comparison_value": value.into(), "window": 1})
+}
+
+/// A field of each object, as text.
+pub fn each(objects: &[Value], field: &str) -> Vec<String> {
+    objects
+        .iter()
+        .map(|object| object[field].as_str().map_or(object[field].to_string(), str::to_owned))
+        .collect()
+}

@@ -34,18 +34,24 @@ impl ReadCost {
         read > QUICK && read > period / PARTS_OF_TIME
     }
 
+    /// If the reads take too much of the time, the shortest period, in whole milliseconds, at which they would not.
+    pub fn longer_period(&self) -> Option<Duration> {
+        let period_ms = (self.read * PARTS_OF_TIME).as_micros().div_ceil(1000);
+        Self::is_high(self.read, self.period).then(|| Duration::from_millis(period_ms as u64))
+    }
+
     /// What to tell the operator if the reads take too much of the time.
     pub fn warning(&self) -> Option<String> {
-        if !Self::is_high(self.read, self.period) {
-            return None;
-        }
+        let period_ms = self.longer_period()?.as_millis();
         let harm = if self.has_ethtool {
             "ethtool holds the kernel's RTNL lock meanwhile, which delays every change of a link, address or route"
         } else {
             "the driver may be asking its firmware each time, and holding kernel locks meanwhile"
         };
-        let period_ms = (self.read * PARTS_OF_TIME).as_micros().div_ceil(1000);
-        Some(format!("{self}; {harm}. Set diag_sample_period_ns to {} or more", period_ms * 1_000_000))
+        Some(format!(
+            "{self}; {harm}. Set diag_sample_period_ns to {} or more, or give those columns \"period\": \"{period_ms}ms\"",
+            period_ms * 1_000_000
+        ))
     }
 }
 

@@ -24,11 +24,13 @@ pub use cost::ReadCost;
 use ethtool::Ethtool;
 use ethtool_ioctl::Target;
 use netlink::Netlink;
-pub(crate) use netlink::STATISTICS;
+pub(crate) use netlink::{QUEUE_STATISTICS, STATISTICS};
 
 /// So many reads are timed to tell their cost, with at most this pause after each.
 const TIMED_READS: u32 = 10;
 const LONGEST_PAUSE: Duration = Duration::from_millis(2);
+
+const NO_QDISC: Unreadable = Unreadable::Because("the interface has no qdisc, as before it is first set up");
 
 /// Whether a read found the interface.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +42,7 @@ pub(super) enum Presence {
 /// One of the kernel's standard statistics, and where it goes.
 struct Statistic {
     column: usize,
-    /// Its position in [`STATISTICS`].
+    /// Its position in [`STATISTICS`], or in [`QUEUE_STATISTICS`].
     field: usize,
 }
 
@@ -52,6 +54,7 @@ pub(crate) struct Interface {
     index: u32,
     netlink: Netlink,
     statistics: Vec<Statistic>,
+    queue: Vec<Statistic>,
     carrier_columns: Vec<usize>,
     ethtool: Option<Ethtool>,
     /// Spaces out the ethtool requests while the driver fails them.
@@ -87,6 +90,7 @@ impl Interface {
             index,
             netlink,
             statistics: Vec::new(),
+            queue: Vec::new(),
             carrier_columns: Vec::new(),
             ethtool: None,
             ethtool_backoff: Backoff::default(),
@@ -105,6 +109,12 @@ impl Interface {
     /// Reads the statistic at position `field` of [`STATISTICS`] as `counter`.
     pub fn watch_statistic(&mut self, counter: &Wanted, field: usize) {
         self.statistics.push(Statistic { column: counter.column, field });
+        self.outages.watch(counter.column, &counter.id);
+    }
+
+    /// Reads the root qdisc's statistic at position `field` of [`QUEUE_STATISTICS`] as `counter`.
+    pub fn watch_queue(&mut self, counter: &Wanted, field: usize) {
+        self.queue.push(Statistic { column: counter.column, field });
         self.outages.watch(counter.column, &counter.id);
     }
 
@@ -202,7 +212,10 @@ impl Interface {
             (Presence::Present, Some(errno)) => Unreadable::Os(errno),
             (Presence::Present, None) => Unreadable::NotInDriver,
         };
-        self.outages.note(moment, |column| (!row.has_value(column)).then_some(cause));
+        let is_of_queue =
+            |column| presence == Presence::Present && self.queue.iter().any(|it| it.column == column);
+        let cause_for = |column| if is_of_queue(column) { NO_QDISC } else { cause };
+        self.outages.note(moment, |column| (!row.has_value(column)).then(|| cause_for(column)));
         presence
     }
 
@@ -232,6 +245,13 @@ impl Interface {
             let Ok(changes) = self.netlink.carrier_changes(self.index) else { return Presence::Gone };
             for &column in &self.carrier_columns {
                 row.set(column, changes);
+            }
+        }
+        if !self.queue.is_empty() {
+            match self.netlink.queue_statistics(self.index) {
+                Ok(values) => self.queue.iter().for_each(|it| row.set(it.column, values[it.field].into())),
+                Err(Errno::NODEV) => return Presence::Gone,
+                Err(_) => {}
             }
         }
         self.read_ethtool(moment, row)

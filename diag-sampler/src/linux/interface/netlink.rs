@@ -1,4 +1,4 @@
-//! An interface's standard statistics, all from one `RTM_GETSTATS` reply, and its carrier changes.
+//! An interface's standard statistics, all from one `RTM_GETSTATS` reply; its carrier changes; its root qdisc.
 //!
 //! A request is a header and a body. Its reply has a header, a body of the same size, and then attributes,
 //! each padded to a multiple of four bytes. All numbers are in the host's byte order.
@@ -42,10 +42,21 @@ pub(crate) const STATISTICS: [&str; 24] = [
     "rx_nohandler",
 ];
 
+/// The fields of the kernel's `gnet_stats_queue`, in order.
+pub(crate) const QUEUE_STATISTICS: [&str; 5] = ["qlen", "backlog", "drops", "requeues", "overlimits"];
+
 const NLMSG_ERROR: u16 = 2;
 const RTM_GETLINK: u16 = 18;
+const RTM_GETQDISC: u16 = 38;
 const RTM_GETSTATS: u16 = 94;
 const NLM_F_REQUEST: u16 = 1;
+/// Without this flag, many kernels send a qdisc only to those who listen for changes.
+const NLM_F_ECHO: u16 = 8;
+const TC_H_ROOT: u32 = u32::MAX;
+const TCA_STATS2: u16 = 7;
+const TCA_STATS_QUEUE: u16 = 3;
+/// The top two bits of an attribute's type are flags.
+const ATTRIBUTE_TYPE_MASK: u16 = 0x3fff;
 const IFLA_STATS_LINK_64: u16 = 1;
 const IFLA_IFNAME: u16 = 3;
 const IFLA_CARRIER_CHANGES: u16 = 35;
@@ -57,7 +68,7 @@ const MAX_ERRNO: i32 = 4095;
 const HEADER_TYPE_AT: usize = 4;
 const HEADER_FLAGS_AT: usize = 6;
 const HEADER_BYTES: usize = 16;
-const MAX_BODY_BYTES: usize = 16;
+const MAX_BODY_BYTES: usize = 20;
 const MAX_REPLY_BYTES: usize = 16 << 10;
 
 const ATTRIBUTE_LENGTH_AT: usize = 0;
@@ -103,6 +114,15 @@ impl Netlink {
         Ok(u32::from_ne_bytes(*changes).into())
     }
 
+    /// The values of [`QUEUE_STATISTICS`] for the root qdisc of the interface of that index.
+    pub fn queue_statistics(&mut self, interface: u32) -> Result<[u32; QUEUE_STATISTICS.len()], Errno> {
+        // The body is a `tcmsg`: any address family, the index, any handle, the parent, and no further detail.
+        let body = [0, interface, 0, TC_H_ROOT, 0];
+        let statistics = self.ask(RTM_GETQDISC, &body, &[], TCA_STATS2)?;
+        let (fields, _) = find_attribute(statistics, TCA_STATS_QUEUE).ok_or(Errno::BADMSG)?.as_chunks::<4>();
+        Ok(fields.first_chunk().ok_or(Errno::BADMSG)?.map(u32::from_ne_bytes))
+    }
+
     /// The main name of the interface that has `name` among its names. No `ioctl` takes a long one.
     pub fn main_name(&mut self, name: &str) -> Result<String, Errno> {
         if name.len() >= MAX_NAME_BYTES || name.contains('\0') {
@@ -138,7 +158,8 @@ impl Netlink {
         let mut request = [0; HEADER_BYTES + MAX_BODY_BYTES + ATTRIBUTE_HEADER_BYTES + MAX_NAME_BYTES];
         put(&mut request, 0, &(length as u32).to_ne_bytes());
         put(&mut request, HEADER_TYPE_AT, &message_type.to_ne_bytes());
-        put(&mut request, HEADER_FLAGS_AT, &NLM_F_REQUEST.to_ne_bytes());
+        let flags = if message_type == RTM_GETQDISC { NLM_F_REQUEST | NLM_F_ECHO } else { NLM_F_REQUEST };
+        put(&mut request, HEADER_FLAGS_AT, &flags.to_ne_bytes());
         for (index, word) in body.iter().enumerate() {
             put(&mut request, HEADER_BYTES + index * size_of::<u32>(), &word.to_ne_bytes());
         }
@@ -167,7 +188,7 @@ fn error_in(reply: &[u8]) -> Option<Errno> {
 fn find_attribute(mut attributes: &[u8], wanted: u16) -> Option<&[u8]> {
     loop {
         let length = usize::from(u16_at(attributes, ATTRIBUTE_LENGTH_AT)?);
-        if u16_at(attributes, ATTRIBUTE_TYPE_AT)? == wanted {
+        if u16_at(attributes, ATTRIBUTE_TYPE_AT)? & ATTRIBUTE_TYPE_MASK == wanted {
             return attributes.get(ATTRIBUTE_HEADER_BYTES..length);
         }
         // Each step is at least a header long, so that a bad length cannot keep the loop in one place.

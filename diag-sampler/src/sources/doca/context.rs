@@ -14,9 +14,9 @@ const PROBE_PERIOD_NS: u64 = 100_000;
 /// DOCA explains its refusals only in its own log.
 const ASK_DOCA: &str = "pass --sdk-log-level debug for DOCA's own reason";
 
-/// For each of `ids`, whether the device has it. This owns its counters for a moment, and never by force.
-pub(super) fn supported(device: &str, ids: &[u64]) -> Result<Vec<bool>, SourceError> {
-    let mut context = Context::configure(device, 1, PROBE_PERIOD_NS, Ownership::IfFree)?;
+/// For each of `ids`, whether the device has it. This owns its counters for a moment.
+pub(super) fn supported(device: &str, ids: &[u64], ownership: Ownership) -> Result<Vec<bool>, SourceError> {
+    let mut context = Context::configure(device, 1, PROBE_PERIOD_NS, ownership)?;
     Ok(ids.iter().map(|&id| context.diag.has(id)).collect())
 }
 

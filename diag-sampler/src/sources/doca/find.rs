@@ -38,6 +38,11 @@ pub(crate) fn names_of(name: &str) -> Option<DeviceNames> {
     Some(named(&list, name)?.names())
 }
 
+/// Why the counters of the device of that name cannot be read, if they cannot.
+pub(crate) fn obstacle_of(name: &str) -> Option<SourceError> {
+    DeviceList::get().and_then(|list| readable(&list, name).map(drop)).err()
+}
+
 /// The device of that name, if its counters can be read.
 pub(super) fn readable<'a>(list: &'a DeviceList, name: &str) -> Result<DeviceInfo<'a>, SourceError> {
     if let Some(info) = named(list, name) {
@@ -46,6 +51,11 @@ pub(super) fn readable<'a>(list: &'a DeviceList, name: &str) -> Result<DeviceInf
     // DOCA does not list representors, but Linux knows whose they are.
     let as_child = linux::find(name).ok().and_then(|names| refusal_of_child(list, &names, name));
     Err(as_child.unwrap_or_else(|| no_such_device(name, list.iter().map(|info| info.names()))))
+}
+
+/// The device of that name, whether or not it has Diag.
+pub(super) fn existing<'a>(list: &'a DeviceList, name: &str) -> Result<DeviceInfo<'a>, SourceError> {
+    named(list, name).ok_or_else(|| no_such_device(name, list.iter().map(|info| info.names())))
 }
 
 /// The device that answers to `name`, or to the interface of which that is an alternative name.

@@ -5,6 +5,7 @@
 
 mod clock;
 mod context;
+pub(super) mod domains;
 mod ffi;
 mod find;
 mod ids;
@@ -17,13 +18,16 @@ use super::facts::Facts;
 use super::kind::{NameError, OpenRequest};
 use super::listing::{Listed, Listing, NamedDevice};
 use crate::source::{Source, SourceError};
+use crate::wildcard;
 use ffi::Ownership;
 pub use ffi::start_doca_log;
-pub(crate) use find::{devices, names_of, sees};
+pub(crate) use find::{devices, names_of, obstacle_of, sees};
 pub use ids::parse_hex;
 pub use port::Port;
 use source::DocaSource;
 pub use spelled::name_for_id;
+
+const PRIORITIES: u8 = 8;
 
 /// What listings call this source.
 pub(crate) const NAME: &str = "doca";
@@ -94,7 +98,7 @@ pub(super) fn list(device: Option<NamedDevice>) -> Listing {
         });
     }
     let Some(device) = device else { return listing };
-    let supported = match context::supported(device.name, &known_ids) {
+    let supported = match context::supported(device.name, &known_ids, Ownership::IfFree) {
         Ok(supported) => supported,
         // A device without Diag is known to have none of them.
         Err(error @ SourceError::Unsupported(_)) => {
@@ -110,12 +114,48 @@ pub(super) fn list(device: Option<NamedDevice>) -> Listing {
     listing
 }
 
+/// The IDs that a pattern such as `port_priority_*_bytes:port=device,priority=*` stands for, as a user would write
+/// them. Each counter takes those of the arguments that it has.
+pub(crate) fn expand(pattern: &str) -> Vec<String> {
+    let pattern = pattern.to_lowercase().replace(' ', "");
+    let (name, arguments) = pattern.split_once(':').unwrap_or((&pattern, ""));
+    let mut ids = Vec::new();
+    for entry in ids::entries().filter(|entry| wildcard::matches(name, entry.name)) {
+        let takes =
+            |argument: &&str| entry.parameter_names().contains(&argument.split('=').next().unwrap_or(""));
+        let own: Vec<&str> = arguments.split(',').filter(takes).collect();
+        let id =
+            if own.is_empty() { entry.name.to_owned() } else { format!("{}:{}", entry.name, own.join(",")) };
+        if id.contains("priority=*") {
+            ids.extend(
+                (0..PRIORITIES).map(|priority| id.replace("priority=*", &format!("priority={priority}"))),
+            );
+        } else {
+            ids.push(id);
+        }
+    }
+    ids
+}
+
+/// For each of these canonical names, whether the device has that counter.
+pub(crate) fn has_each(names: &[&str], request: &OpenRequest) -> Result<Vec<bool>, SourceError> {
+    let port = Port::of_device(request.device).unwrap_or_default();
+    context::supported(request.device, &numbers_on(&port, names), ownership_for(request))
+}
+
+/// With its port every canonical name is a number, so none is left out here.
+fn numbers_on(port: &Port, names: &[&str]) -> Vec<u64> {
+    names.iter().filter_map(|name| parse_hex(&port.fill_in(name))).collect()
+}
+
+fn ownership_for(request: &OpenRequest) -> Ownership {
+    if request.force { Ownership::ByForce } else { Ownership::IfFree }
+}
+
 pub(super) fn open(names: &[&str], request: &OpenRequest) -> Result<Box<dyn Source>, SourceError> {
     let needs_port = names.iter().any(|name| Port::is_left_open_by(name));
     let port = if needs_port { Port::of_device(request.device).unwrap_or_default() } else { Port::default() };
-    // With its port every canonical name is a number, so none is left out here.
-    let ids: Vec<u64> = names.iter().filter_map(|name| parse_hex(&port.fill_in(name))).collect();
-    let ownership = if request.force { Ownership::ByForce } else { Ownership::IfFree };
+    let (ids, ownership) = (numbers_on(&port, names), ownership_for(request));
     let source = DocaSource::open(request.device, ids, request.period_ns, ownership)?;
     Ok(Box::new(source.with_warning(port.assumption)))
 }

@@ -7,6 +7,7 @@
 mod checks;
 #[path = "../../../tests/support/counting.rs"]
 mod counting;
+mod node;
 mod scenario;
 mod slicing;
 mod world;

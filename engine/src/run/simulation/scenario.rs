@@ -84,7 +84,7 @@ fn rules(layout: Layout, depth: u64) -> RuleSet {
         config = config.counter(&format!("c{counter}"));
     }
     let config = config.rule(Rule::gt("level", "c0", 0).window(1)).rule(Rule::inc_gt("step", "c1", 900));
-    config.into_set().unwrap()
+    config.into_set(crate::api::config::Sampled::ByProgram).unwrap()
 }
 
 fn random_rows(rng: &mut Rng, layout: Layout) -> Vec<u64> {

@@ -6,9 +6,10 @@ use std::time::Duration;
 use traceback_eventlog::Note;
 use traceback_rows::Layout;
 
+use crate::api::config::Sampled;
 use crate::feed::Feed;
-use crate::run::plan::TrackPlan;
-use crate::run::reload::RulesInForce;
+use crate::run::plan::RunPlan;
+use crate::run::reload;
 use crate::run::settings::Settings;
 use crate::sync::clock;
 use crate::sync::counts::Amount;
@@ -17,6 +18,7 @@ use crate::sync::memory::Backing;
 use crate::sync::outlet::{Outlet, Overflow};
 use crate::sync::queue::Message;
 use crate::track::history::History;
+use crate::track::peers::Commons;
 use crate::track::sampler::{Pace, Sampler};
 use crate::track::slices::SLICE_WORDS;
 use crate::track::state::TrackState;
@@ -121,14 +123,15 @@ fn play(case: Case, slice_words: usize) -> Stream {
     clock::virtual_time::install(|| {});
     let config = (0..COUNTERS)
         .fold(Config::new(Duration::from_micros(100), DEPTH), |config, n| config.gauge(&format!("c{n}")));
-    let set = config.rule(Rule::gt("high", "c0", 0).window(1)).into_set().unwrap();
-    let TrackPlan { set, header, queue, .. } = TrackPlan::new(Feed::Push, set, &Settings::default()).unwrap();
+    let set = config.rule(Rule::gt("high", "c0", 0).window(1)).into_set(Sampled::ByProgram).unwrap();
+    let plan = RunPlan::of_sets(vec![set], || Feed::Push, &Settings::default());
+    let (header, queue) = (plan.rules[0].header.clone(), plan.tracks[0].queue);
 
     let mut tap = Tap::default();
     let outlet =
         Outlet::new(tap.intake.add_queue(queue, Backing::OnDemand).unwrap(), &header, Overflow::Drop);
-    let history = History::new(header.layout(), DEPTH, None).unwrap();
-    let rules = RulesInForce::new(set).for_track(&header);
+    let history = History::new(header.layout(), DEPTH, 0, None).unwrap();
+    let rules = reload::for_tracks(&plan.rules, &Commons::new(Duration::ZERO)).remove(0);
     let state = Arc::new(TrackState::new(header, None, outlet.state()));
     let mut track = Track::new(state.clone(), history, rules, outlet);
     track.set_slice_words(slice_words);

@@ -19,7 +19,7 @@ use crate::feed::Feed;
 use crate::output::target::{Target, name_of};
 use crate::output::writer::Writer;
 use crate::run::assemble::{FileParts, Parts, assemble};
-use crate::run::plan::TrackPlan;
+use crate::run::plan::RunPlan;
 use crate::run::settings::Settings;
 use crate::run::state::Run;
 use crate::sync::clock::{self, virtual_time};
@@ -90,14 +90,14 @@ fn bad_spell(rng: &mut Rng) -> Range<Instant> {
 }
 
 /// Is full for a while, and begins a new file now and then.
-struct Disk {
+pub struct Disk {
     files: Arc<Mutex<Files>>,
     full: Range<Instant>,
     rng: Rng,
 }
 
 impl Disk {
-    fn target(files: &Arc<Mutex<Files>>, rng: &mut Rng) -> Target {
+    pub fn target(files: &Arc<Mutex<Files>>, rng: &mut Rng) -> Target {
         Target::Store(Box::new(Self { files: files.clone(), full: bad_spell(rng), rng: rng.fork() }))
     }
 }
@@ -133,18 +133,18 @@ struct Actor {
 }
 
 #[derive(Default)]
-struct Scheduler {
+pub struct Scheduler {
     actors: RefCell<Vec<Rc<RefCell<Actor>>>>,
-    rng: RefCell<Rng>,
+    pub rng: RefCell<Rng>,
 }
 
 impl Scheduler {
-    fn add(&self, turn: impl FnMut() -> bool + 'static) {
+    pub fn add(&self, turn: impl FnMut() -> bool + 'static) {
         let stalled = bad_spell(&mut self.rng.borrow_mut());
         self.actors.borrow_mut().push(Rc::new(RefCell::new(Actor { turn: Some(Box::new(turn)), stalled })));
     }
 
-    fn take_some_turns(&self) {
+    pub fn take_some_turns(&self) {
         let turns = pick(&mut self.rng.borrow_mut(), &[0, 3, 30, 30, 1000]);
         for _ in 0..turns {
             let actor = self.rng.borrow_mut().choice(self.actors.borrow().iter()).unwrap().clone();
@@ -159,14 +159,14 @@ impl Scheduler {
         }
     }
 
-    fn all_have_ended(&self) -> bool {
+    pub fn all_have_ended(&self) -> bool {
         self.actors.borrow().iter().all(|actor| actor.borrow().turn.is_none())
     }
 }
 
-fn writer_turns(file: FileParts, run: Arc<Run>) -> impl FnMut() -> bool {
+pub fn writer_turns(file: FileParts, run: Arc<Run>) -> impl FnMut() -> bool {
     let FileParts { kind, claimed, mut intake, writer } = file;
-    let output = claimed.open(kind, writer.header.get().clone(), &run.budget, &run.hub).unwrap();
+    let output = claimed.open(kind, &writer.headers(), &run.budget, &run.hub).unwrap();
     let mut writer = Some(Writer::new(output, writer));
     move || {
         let goes_on = intake.turn(writer.as_mut().unwrap()) != Turn::Closed;
@@ -186,9 +186,11 @@ fn build(scenario: &Scenario, mut settings: Settings, rng: &mut Rng) -> Parts {
         allocator_calls: None,
         rng: rng.fork(),
     };
-    let mut plan = TrackPlan::new(Feed::Source(Box::new(script)), scenario.set.clone(), &settings).unwrap();
-    plan.queue.capacity_words = scenario.queue_rows * width;
-    plan.recording_queue = plan.queue;
+    let mut script = Some(script);
+    let feed = || Feed::Source(Box::new(script.take().unwrap()));
+    let mut plan = RunPlan::of_sets(vec![scenario.set.clone()], feed, &settings);
+    plan.tracks[0].queue.capacity_words = scenario.queue_rows * width;
+    plan.tracks[0].recording_queue = plan.tracks[0].queue;
     assemble(plan, &mut settings).unwrap()
 }
 

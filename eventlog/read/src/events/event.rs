@@ -4,12 +4,12 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use traceback_eventlog::{Capture, Marker, Quantity, Reason};
-use traceback_rows::STAMP_WORDS;
+use traceback_rows::{STAMP_WORDS, Timing};
 use traceback_rules::words;
 
 use crate::clock::{Clock, LocalClock};
 use crate::omitted::Omitted;
-use crate::rule::{Rule, is_step};
+use crate::rule::{Rule, is_change, is_step};
 use crate::run::Run;
 
 /// The time from a rule's begin to its end, or a capture that somebody asked for.
@@ -194,6 +194,64 @@ impl Event {
         self.end().and_then(|end| self.utc_ns_at(end.sample, end.ns))
     }
 
+    pub(super) fn numbered(self, number: u64) -> Self {
+        Self { number, ..self }
+    }
+
+    /// Whether it only says that its track was captured for another's event.
+    pub(super) fn is_echo(&self) -> bool {
+        self.run.header().is_echo(self.begin.rule)
+    }
+
+    /// An estimate of the host's UTC at its begin, which is all there is if the clock is not known.
+    pub(super) fn rough_begin_utc_ns(&self) -> u64 {
+        self.clock().to_utc_ns(self.begin.ns)
+    }
+
+    /// The same for the last that the files have of it, unless its recorder is still writing it.
+    pub(super) fn rough_last_utc_ns(&self) -> Option<u64> {
+        self.last().map(|last| self.clock_at(last.sample, last.ns).to_utc_ns(last.ns))
+    }
+
+    /// The host's UTC when the recorder found its begin.
+    pub(super) fn detected_utc_ns(&self) -> u64 {
+        self.begin.wall_ns
+    }
+
+    /// The same for its end.
+    pub(super) fn last_detected_utc_ns(&self) -> Option<u64> {
+        self.last().map(|last| last.wall_ns)
+    }
+
+    /// Makes this echo stand for `event`, which may be one of many that it covers. It then runs from the last sample
+    /// before that event's begin to the first after its end. Rows that keep no pace can only be taken as they are.
+    pub(super) fn narrow_to(&mut self, event: &Self) {
+        self.number = event.number;
+        if self.run.timing() != Timing::Paced {
+            return;
+        }
+        let period_ns = i128::from(self.run.period_ns());
+        let (first, first_utc_ns) = (self.begin, i128::from(self.rough_begin_utc_ns()));
+        let at_or_before = |utc_ns: i128| {
+            let periods = (utc_ns - first_utc_ns).div_euclid(period_ns).max(-i128::from(first.sample));
+            let shifted = |start: u64, by: i128| (i128::from(start) + by).clamp(0, u64::MAX.into()) as u64;
+            Marker {
+                sample: shifted(first.sample, periods),
+                ns: shifted(first.ns, periods * period_ns),
+                ..first
+            }
+        };
+        let last_sample = self.last_seen_sample().unwrap_or(u64::MAX);
+        let begin = at_or_before(event.rough_begin_utc_ns().into());
+        if begin.sample <= last_sample {
+            self.begin = begin;
+        }
+        let end = event.rough_last_utc_ns().map(|utc_ns| at_or_before(i128::from(utc_ns) + period_ns));
+        if let Some(end) = end.filter(|end| (self.begin.sample..last_sample).contains(&end.sample)) {
+            self.outcome = Outcome::Ended(end);
+        }
+    }
+
     /// Notes that it is over, though the files do not say when. It is known to have lasted only as far as they do.
     pub(super) fn lose_its_end(&mut self) {
         if let Outcome::Unknown = self.outcome {
@@ -252,7 +310,7 @@ impl Event {
         };
         let depth = self.run.header().depth;
         match condition.window {
-            _ if is_step(condition) => Streaks { begin_after: 1, end_after: 1 },
+            _ if is_step(condition) || is_change(condition) => Streaks { begin_after: 1, end_after: 1 },
             Some(window) => Streaks { begin_after: 1, end_after: window },
             None => Streaks { begin_after: depth, end_after: depth },
         }
@@ -275,7 +333,7 @@ impl Event {
     fn measurement<'a>(&'a self, marker: &'a Marker) -> Option<Measurement<'a>> {
         // A text log states no values, so they can be worked out only from the event's rows.
         let is_unknown = !self.run.is_from_a_recording() && self.omitted.total() > 0;
-        if self.rule().is_manual() || is_unknown {
+        if self.rule().is_manual() || self.is_echo() || is_unknown {
             None
         } else {
             Some(Measurement { run: &self.run, marker })

@@ -30,7 +30,7 @@ pub fn trace<'a>(files: &Files, run: &Run, open: impl Iterator<Item = &'a mut Ev
     for each in &mut traced {
         each.event.was_last_seen(each.event.begin_sample(), each.event.begin_ns(), 0);
     }
-    let layout = run.header().layout();
+    let layout = run.stored().layout();
     files.look_into(run, Some(first_sample..=u64::MAX), |item| {
         if let Item::Rows(block) = item
             && let Some(last) = layout.rows(block).next_back()

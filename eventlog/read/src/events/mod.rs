@@ -1,14 +1,17 @@
 //! The events in some files: listing them, following them live, and writing their captures out again.
 
+mod by_time;
+mod companions;
 mod event;
 mod left_open;
 mod omissions;
 mod outlet;
 mod rewrite;
 mod scan;
+mod track_scan;
 
 use crate::error::Error;
-use crate::files::{Files, Followed, NO_SAMPLES};
+use crate::files::{Files, Followed, Manner, NO_SAMPLES};
 use crate::observer::Warning;
 pub use event::{Event, Measurement};
 use scan::Scan;
@@ -46,25 +49,28 @@ impl Files {
         mut take: impl FnMut(Event) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut scan = Scan::new(self);
-        self.pass::<E>(NO_SAMPLES, |run, item| {
+        let mut by_time = by_time::ByTime::default();
+        self.pass::<E>(NO_SAMPLES, Manner::EVENTS, |run, item| {
             scan.follow(run, &item);
             while let Some(event) = scan.take_in_order() {
-                take(event)?;
+                by_time.add(event, &mut take)?;
             }
             Ok(())
         })?;
-        if scan.missed_markers > 0 {
-            self.warn(&Warning::EventsMissed { begins_and_ends: scan.missed_markers });
+        if scan.found.missed_markers > 0 {
+            self.warn(&Warning::EventsMissed { begins_and_ends: scan.found.missed_markers });
         }
         scan.finish_open_events();
         while let Some(event) = scan.take_finished() {
-            take(event)?;
+            by_time.add(event, &mut take)?;
         }
-        Ok(())
+        by_time.release(0, &mut take)
     }
 
     /// Tells of the events in the files, and then of those that their recorders add, through any rotations.
     /// The observer hears of what was evicted before it could be read. It goes on until `tell` or the reading fails.
+    ///
+    /// Events of different tracks that begin close together are numbered as they come here, and not by their times.
     pub fn follow_events<E: From<Error>>(
         &self,
         mut tell: impl FnMut(News) -> Result<(), E>,
@@ -79,9 +85,9 @@ impl Files {
                 Followed::Item { recorder, run, item } => {
                     scans.resize_with(scans.len().max(recorder + 1), || Scan::new(self));
                     let scan = &mut scans[recorder];
-                    scan.events_begun = events_begun;
+                    scan.found.events_begun = events_begun;
                     scan.follow(run, &item);
-                    events_begun = scan.events_begun;
+                    events_begun = scan.found.events_begun;
                     scan
                 }
                 Followed::Ended { recorder } => {
@@ -105,9 +111,9 @@ impl Files {
             while let Some(event) = scan.take_finished() {
                 tell(News::Over(event))?;
             }
-            if scan.missed_markers > 0 {
+            if scan.found.missed_markers > 0 {
                 self.warn(&Warning::EventsMissed {
-                    begins_and_ends: std::mem::take(&mut scan.missed_markers),
+                    begins_and_ends: std::mem::take(&mut scan.found.missed_markers),
                 });
             }
             Ok(())

@@ -10,21 +10,25 @@ use super::event::Event;
 use super::omissions::clip;
 use super::outlet::Outlet;
 use crate::error::Error;
-use crate::files::{ALL_SAMPLES, Files, Format};
+use crate::files::{Files, Format, Manner};
 use crate::omitted::Omitted;
 use crate::run::Run;
 
 impl Files {
     /// Writes the files to `out` as a text log, one run after another, and returns `out`.
     ///
-    /// A text log holds only captures. The samples between them, and so all those of a CSV, are left out.
+    /// A text log holds only captures. The samples between them, and so all those of a CSV, are left out. Of a
+    /// run with several tracks, it holds the first.
     pub fn write_text_log<W: Write + Send + 'static>(&self, out: W) -> Result<W, Error> {
         let mut rewriter = Rewriter::new(Format::TextLog, out);
-        self.pass(ALL_SAMPLES, |_, item| rewriter.write(item))?;
+        let of_first_track = |run: &Run| (run.header().track_number() == 0).then_some(0..=u64::MAX);
+        self.pass(&of_first_track, Manner::STORED, |_, item| rewriter.write(item))?;
         rewriter.finish()
     }
 
     /// Writes the capture that `event` is in to `out`, as a file in `format` that stands alone. Returns `out`.
+    ///
+    /// A recording also gets the captures of the event's [companions](Self::companions).
     pub fn write_capture_as<W: Write + Send + 'static>(
         &self,
         event: &Event,
@@ -32,13 +36,34 @@ impl Files {
         out: W,
     ) -> Result<W, Error> {
         let mut rewriter = Rewriter::new(format, out);
+        let mut events = vec![event.clone()];
+        if format == Format::Recording {
+            events.extend(self.companions(event)?);
+            events.sort_by_key(|event| event.run().track());
+        }
+        if format == Format::Recording && events[0].run().header().track_number() > 0 {
+            // Readers know a run by its first track, so that has a header even if it has no capture.
+            let first = self.runs().find(|run| run.is_recorded_with(event.run()) && run.track() == Some(0));
+            first.map_or(Ok(()), |first| rewriter.write(Item::Header(Arc::new(first.stored().clone()))))?;
+        }
+        for event in &events {
+            self.copy_capture(event, &mut rewriter)?;
+        }
+        rewriter.finish()
+    }
+
+    fn copy_capture<W: Write + Send + 'static>(
+        &self,
+        event: &Event,
+        rewriter: &mut Rewriter<W>,
+    ) -> Result<(), Error> {
         let mut filter =
             CaptureFilter { capture: event.capture(), stage: Stage::Before, held: Held::default() };
         let wanted =
             |run: &Run| run.is_same_run(event.run()).then_some(event.capture().first_sample..=u64::MAX);
-        self.pass(&wanted, |run, item| {
+        self.pass(&wanted, Manner::STORED, |run, item| {
             if run.is_same_run(event.run())
-                && let Some(item) = filter.keep(item, run.header().layout())
+                && let Some(item) = filter.keep(item, run.stored().layout())
             {
                 for earlier in filter.held.take_for(&item) {
                     rewriter.write(earlier)?;
@@ -47,10 +72,10 @@ impl Files {
             }
             Ok::<(), Error>(())
         })?;
-        if rewriter.run.is_none() {
+        if !rewriter.run.as_ref().is_some_and(|run| run.header.same_run(event.run().stored())) {
             return Err(Error::NoSuchEvent { id: event.id() });
         }
-        rewriter.finish()
+        Ok(())
     }
 }
 
@@ -168,6 +193,9 @@ impl<W: Write + Send + 'static> Rewriter<W> {
         // An output warns only of a store that refuses, which the outlet never does.
         let ignore_warnings = Arc::new(|_| {});
         let output = match self.format {
+            Format::Recording if header.track_number() > 0 => {
+                recording::later_output(store, header.clone(), ignore_warnings)
+            }
             Format::Recording => recording::output(store, header.clone(), ignore_warnings),
             Format::TextLog => text::output(store, header.clone(), ignore_warnings),
         };

@@ -36,7 +36,7 @@ impl Files {
         self.inputs.iter().filter(|input| input.has_run(run))
     }
 
-    /// Gives `visit` the items of `run` in the files that have it, with at least the rows of `samples`.
+    /// Gives `visit` the items of `run` in the files that have it, with at least the stored rows of `samples`.
     pub(crate) fn look_into(
         &self,
         run: &Run,
@@ -45,11 +45,12 @@ impl Files {
     ) {
         for input in self.inputs_of(run) {
             let Ok(mut reader) = input.open(&self.options.csv, None) else { continue };
+            reader.want_track(Some(run.header().track_number()));
             let mut is_in_run = false;
             while let Ok(Some(item)) = reader.read() {
                 let was_in_run = is_in_run;
                 if let Item::Header(header) = &item {
-                    is_in_run = header.same_run(run.header());
+                    is_in_run = header.same_run(run.stored());
                 }
                 if (was_in_run && !is_in_run) || (is_in_run && visit(&item).is_break()) {
                     return;

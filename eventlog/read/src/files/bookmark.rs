@@ -1,23 +1,46 @@
 //! How far a recorder's stream has been followed, in terms that still hold when its files have been rewritten.
 
+use std::collections::HashMap;
+
 use traceback_eventlog::{Item, Note};
 
 use super::input::Input;
 use crate::run::Run;
 
 #[derive(Clone, Default)]
-pub struct Bookmark {
+struct OfTrack {
     /// The run of the latest header.
     run: Option<Run>,
     /// The markers of the latest sample of that run to have any.
     markers: Vec<Note>,
     /// The host's UTC at the latest marker.
+    wall_ns: u64,
+}
+
+/// The same for all tracks of a recorder.
+#[derive(Clone, Default)]
+pub struct Bookmark {
+    tracks: HashMap<u16, OfTrack>,
+    /// When the latest marker of any track was written.
     pub wall_ns: u64,
 }
 
 impl Bookmark {
-    /// Moves past `item`, which belongs to `run`.
     pub fn advance(&mut self, run: &Run, item: &Item) {
+        let track = self.tracks.entry(run.header().track_number()).or_default();
+        track.advance(run, item);
+        self.wall_ns = self.wall_ns.max(track.wall_ns);
+    }
+
+    /// Whether `item`, of `run` in `input`, has been read already.
+    pub fn is_past(&self, input: &Input, run: &Run, item: &Item) -> bool {
+        self.tracks.get(&run.header().track_number()).is_some_and(|track| track.is_past(input, run, item))
+    }
+}
+
+impl OfTrack {
+    /// Moves past `item`, which belongs to `run`.
+    fn advance(&mut self, run: &Run, item: &Item) {
         match item {
             Item::Header(_) if !self.run.as_ref().is_some_and(|own| own.is_same_run(run)) => {
                 self.run = Some(run.clone());
@@ -41,10 +64,10 @@ impl Bookmark {
     }
 
     /// Whether `item`, which belongs to `run` in the thinned file `input`, has been followed already.
-    pub fn is_past(&self, input: &Input, run: &Run, item: &Item) -> bool {
+    fn is_past(&self, input: &Input, run: &Run, item: &Item) -> bool {
         let Some(own_run) = &self.run else { return false };
         if !run.is_same_run(own_run) {
-            let place_of = |run: &Run| input.runs.iter().position(|other| other.is_same_run(run));
+            let place_of = |run: &Run| input.all_runs().position(|other| other.is_same_run(run));
             return match place_of(own_run) {
                 Some(own_place) => place_of(run) < Some(own_place),
                 None => run.header().started_ns < own_run.header().started_ns,

@@ -9,7 +9,7 @@ use traceback_eventlog::disk::Place;
 
 use super::handle::Room;
 use super::input::Input;
-use super::pass::{NO_SAMPLES, Pass, Progress};
+use super::pass::{Manner, NO_SAMPLES, Pass, Progress};
 use super::reader::CsvPolicy;
 use super::trail::Trail;
 use crate::error::Error;
@@ -92,7 +92,7 @@ fn catch_up<'a, E: From<Error>>(
     let mut trails: Vec<Option<Trail>> = Vec::new();
     for (index, (&input, &recorder)) in in_order.iter().zip(&recorders).enumerate() {
         if recorder == trails.len() {
-            trails.push(Some(Trail::new(Pass::new(csv, observer, NO_SAMPLES), input)));
+            trails.push(Some(Trail::new(Pass::new(csv, observer, NO_SAMPLES, Manner::EVENTS), input)));
         }
         let Some(trail) = &mut trails[recorder] else { continue };
         trail.read_opened(input, &mut progress, &mut |run, item| {

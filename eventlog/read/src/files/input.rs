@@ -24,6 +24,8 @@ pub struct Input {
     pub format: Option<Format>,
     /// The run that it starts with, if its writer had got so far. Of a thinned file, all of its runs.
     pub runs: Vec<Run>,
+    /// The other tracks of those runs. `runs` and `start` are about first tracks alone.
+    pub later_tracks: Vec<Run>,
     /// Its place in a recorder's series, if it states one.
     pub part: Option<Part>,
     /// Whether it has more than a header. If not, the next file of its series has the same number.
@@ -75,6 +77,7 @@ impl Input {
             file,
             format,
             runs: Vec::new(),
+            later_tracks: Vec::new(),
             part: None,
             has_evidence: false,
             open_at_start: Vec::new(),
@@ -99,6 +102,9 @@ impl Input {
                 reader.want_samples(None);
             }
         }
+        if input.runs.iter().any(|run| run.track().is_some()) {
+            input.find_later_tracks(csv)?;
+        }
         // A text log dates the events that it continues by its first row, and so gives them just after that.
         if input.is_text_log()
             && let Some(Item::Open(notes)) = reader.read()?
@@ -108,10 +114,38 @@ impl Input {
         Ok(input)
     }
 
+    /// In a file that a recorder wrote, every track has a header before the first row or note.
+    fn find_later_tracks(&mut self, csv: &CsvPolicy) -> Result<(), Fault> {
+        let mut reader = self.open(csv, None)?;
+        reader.want_track(None);
+        let is_thinned = self.is_thinned();
+        if is_thinned || self.part.is_none() {
+            reader.want_samples(None);
+        }
+        while let Some(item) = reader.read()? {
+            match item {
+                Item::Header(header) if header.track_number() > 0 => {
+                    self.later_tracks.retain(|run| !run.stored().same_run(&header));
+                    self.later_tracks.push(Run::new(header));
+                }
+                // An exported capture has its tracks one after another.
+                Item::Rows(_) | Item::Note(_) if !is_thinned && self.part.is_some() => break,
+                _ => {}
+            }
+        }
+        self.later_tracks.sort_by_key(|run| (run.header().started_ns, run.track()));
+        Ok(())
+    }
+
+    /// The runs of all its tracks.
+    pub fn all_runs(&self) -> impl Iterator<Item = &Run> {
+        self.runs.iter().chain(&self.later_tracks)
+    }
+
     fn take_in(&mut self, item: Item) {
         match item {
             Item::Header(header) => {
-                self.runs.pop_if(|run| run.header().same_run(&header));
+                self.runs.pop_if(|run| run.stored().same_run(&header));
                 self.runs.push(Run::new(header));
             }
             _ if self.start.is_some() => {}
@@ -168,7 +202,7 @@ impl Input {
     }
 
     pub fn has_run(&self, run: &Run) -> bool {
-        self.runs.iter().any(|own| own.is_same_run(run))
+        self.all_runs().any(|own| own.is_same_run(run))
     }
 
     /// Whether it goes on with the run that `earlier` ends with. A text log does not name its run, and so shows

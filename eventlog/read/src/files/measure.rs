@@ -7,7 +7,7 @@ use traceback_diag_sampler::catalogue::CounterId;
 use traceback_eventlog::{ConditionInfo, Header, Item, Marker, Note, RowRing, RuleInfo};
 use traceback_rules::{Condition, History, Measure, Rate, Test};
 
-use crate::rule::is_step;
+use crate::rule::{is_change, is_step};
 
 /// Follows a text log's items, and fills in each one so that it says what a recording's would.
 #[derive(Default)]
@@ -175,6 +175,7 @@ fn measured_test(info: &ConditionInfo) -> Test {
         (Some(window), None) if seeks_least => Test::RiseBelow { window },
         (Some(window), None) => Test::RiseAbove { window },
         (None, _) if is_step(info) => Test::Step,
+        (None, _) if is_change(info) => Test::Changed,
         (None, _) if seeks_least => Test::Below,
         (None, _) => Test::Above,
     }

@@ -43,7 +43,7 @@ use traceback_eventlog::Item;
 
 use crate::error::{Error, Fault};
 use crate::evicted::Evicted;
-use crate::observer::{Observer, Unobserved, Warning};
+use crate::observer::{Observer, Unobserved, Warning, WarningsOnly};
 use crate::run::{Kind, Run};
 use crate::table::{Filter, Settings, TimeUnit, WantedCounter};
 use folder::Takes;
@@ -52,7 +52,7 @@ pub use format::Format;
 use input::Input;
 use naming::Found;
 use pass::Pass;
-pub(crate) use pass::{ALL_SAMPLES, NO_SAMPLES, Wanted};
+pub(crate) use pass::{ALL_SAMPLES, Manner, NO_SAMPLES, Wanted};
 use reader::CsvPolicy;
 pub use verify::{Verification, verify};
 
@@ -202,9 +202,9 @@ impl Files {
     }
 
     /// The run that each file starts with, in order. A run that fills several files is listed for each, and a
-    /// file that eviction has made of several runs gives them all.
+    /// file that eviction has made of several runs gives them all. So does one with several tracks.
     pub fn runs(&self) -> impl Iterator<Item = &Run> {
-        self.inputs.iter().flat_map(|input| &input.runs)
+        self.inputs.iter().flat_map(Input::all_runs)
     }
 
     /// The events that recorders have evicted from these files, by rule, with the most first. Files that were
@@ -215,7 +215,7 @@ impl Files {
 
     /// The first file that has `run`.
     pub(crate) fn path_of(&self, run: &Run) -> Option<&Path> {
-        self.inputs.iter().find(|input| input.runs.iter().any(|own| own.id() == run.id())).map(Input::path)
+        self.inputs.iter().find(|input| input.all_runs().any(|own| own.id() == run.id())).map(Input::path)
     }
 
     pub(crate) fn warn(&self, warning: &Warning) {
@@ -226,26 +226,21 @@ impl Files {
     pub(crate) fn pass<E: From<Error>>(
         &self,
         wanted: Wanted,
+        manner: Manner,
         mut visit: impl FnMut(&Run, Item) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut pass = Pass::new(&self.options.csv, &*self.options.observer, wanted);
+        let mut pass = Pass::new(&self.options.csv, &*self.options.observer, wanted, manner);
         pass.read_all(&self.inputs, &mut visit)?;
-        if pass.omitted.total() > 0 {
+        if manner.measures_markers && pass.omitted.total() > 0 {
             self.omissions_told.call_once(|| self.warn(&Warning::Omitted(pass.omitted)));
         }
         Ok(())
     }
 
-    /// The same as a [pass](Self::pass), except that a text log's markers lack their values. Working those out
-    /// takes memory for a window of rows.
-    pub(crate) fn pass_for_rows<E: From<Error>>(
-        &self,
-        wanted: Wanted,
-        mut visit: impl FnMut(&Run, Item) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let mut pass = Pass::new(&self.options.csv, &*self.options.observer, wanted);
-        pass.measures_markers = false;
-        pass.read_all(&self.inputs, &mut visit)
+    /// The same files, with an observer that hears of no progress. Several passes at once would garble that.
+    pub(crate) fn without_progress(&self) -> Self {
+        let options = self.options.clone().observer(WarningsOnly(self.options.observer.clone()));
+        Self { options, ..self.clone() }
     }
 
     /// The error for a pass that lacks rows of `run` which an earlier one had.

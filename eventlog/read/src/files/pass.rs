@@ -1,5 +1,6 @@
 //! One reading of the files from first to last, which reports its progress and any damage on the way.
 
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
@@ -15,6 +16,9 @@ use crate::observer::{Damage, Observer};
 use crate::omitted::Omitted;
 use crate::run::Run;
 
+use crate::derived::Widener;
+use traceback_eventlog::recording::OfTrack;
+
 const PROGRESS_STEP_BYTES: u64 = 1 << 20;
 
 /// Says which samples of a run a pass needs, if any. The pass may give others too, since all that it can
@@ -26,15 +30,46 @@ pub const NO_SAMPLES: Wanted = &|_| None;
 /// Takes each item, with the run that it belongs to.
 pub type Visit<'a, E> = &'a mut dyn FnMut(&Run, Item) -> Result<(), E>;
 
+/// How a pass reads.
+#[derive(Clone, Copy)]
+pub struct Manner {
+    pub tracks: Tracks,
+    /// Whether a text log's markers are given their values. That takes memory for a window of rows.
+    pub measures_markers: bool,
+    /// Whether rows have the derived counters, as [`Run::counters`] says. If not, they are as they were stored.
+    pub derives: bool,
+}
+
+/// The order in which a pass gives the tracks of a recording.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tracks {
+    /// Each wanted one from its start to its end, so that a run is never interrupted by another.
+    InTurn,
+    /// As the files have them.
+    AsTheyCome,
+}
+
+impl Manner {
+    /// For whoever wants the markers of all tracks.
+    pub const EVENTS: Self = Self { tracks: Tracks::AsTheyCome, measures_markers: true, derives: false };
+    pub const SAMPLES: Self = Self { tracks: Tracks::InTurn, measures_markers: true, derives: true };
+    /// For whoever has the events already.
+    pub const ROWS: Self = Self { measures_markers: false, ..Self::SAMPLES };
+    /// For whoever writes them out again.
+    pub const STORED: Self = Self { derives: false, ..Self::SAMPLES };
+}
+
 /// The state that lasts from one file to the next.
 pub struct Pass<'a> {
     pub csv: &'a CsvPolicy,
     pub observer: &'a dyn Observer,
     wanted: Wanted<'a>,
-    /// Whether a text log's markers are given their values.
-    pub measures_markers: bool,
-    /// The run of the latest header. Items that come before any header are not visited.
-    run: Option<Run>,
+    manner: Manner,
+    /// The track that is being read, or `None` for all.
+    track: Option<u16>,
+    /// The run of each track's latest header. Items that come before any header are not visited.
+    runs: HashMap<u16, Run>,
+    widener: Widener,
     /// Whether every sample of that run is wanted.
     wants_all: bool,
     /// The latest file, from which a live one can be read on.
@@ -60,8 +95,8 @@ pub struct Progress<'a> {
 }
 
 impl<'a> Progress<'a> {
-    pub fn begin(observer: &'a dyn Observer, inputs: &[Input]) -> Self {
-        observer.pass_began(inputs.iter().map(|input| input.file.handle.bytes).sum());
+    pub fn begin<'i>(observer: &'a dyn Observer, inputs: impl IntoIterator<Item = &'i Input>) -> Self {
+        observer.pass_began(inputs.into_iter().map(|input| input.file.handle.bytes).sum());
         Self { observer, reported_offset: 0 }
     }
 
@@ -80,14 +115,16 @@ impl Drop for Progress<'_> {
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(csv: &'a CsvPolicy, observer: &'a dyn Observer, wanted: Wanted<'a>) -> Self {
+    pub fn new(csv: &'a CsvPolicy, observer: &'a dyn Observer, wanted: Wanted<'a>, manner: Manner) -> Self {
         let (seam, omitted) = Default::default();
         Self {
             csv,
             observer,
             wanted,
-            measures_markers: true,
-            run: None,
+            manner,
+            track: None,
+            runs: HashMap::new(),
+            widener: Widener::default(),
             wants_all: false,
             current: None,
             seam,
@@ -97,7 +134,28 @@ impl<'a> Pass<'a> {
 
     /// Visits every item of `inputs`.
     pub fn read_all<E: From<Error>>(&mut self, inputs: &[Input], visit: Visit<E>) -> Result<(), E> {
-        let mut progress = Progress::begin(self.observer, inputs);
+        if self.manner.tracks == Tracks::AsTheyCome
+            || inputs.iter().all(|input| input.later_tracks.is_empty())
+        {
+            return self.read_each(&Vec::from_iter(inputs), visit);
+        }
+        let mut files_by_track: BTreeMap<u16, Vec<&Input>> = BTreeMap::new();
+        for input in inputs {
+            let wanted_runs = input.all_runs().filter(|run| (self.wanted)(run).is_some());
+            for track in wanted_runs.map(|run| run.header().track_number()).collect::<BTreeSet<u16>>() {
+                files_by_track.entry(track).or_default().push(input);
+            }
+        }
+        for (track, files) in files_by_track {
+            self.track = Some(track);
+            self.current = None;
+            self.read_each(&files, visit)?;
+        }
+        Ok(())
+    }
+
+    fn read_each<E: From<Error>>(&mut self, inputs: &[&Input], visit: Visit<E>) -> Result<(), E> {
+        let mut progress = Progress::begin(self.observer, inputs.iter().copied());
         for input in inputs {
             self.read_file(input, Some(&mut progress), visit)?;
             self.report_an_abrupt_end(input);
@@ -120,7 +178,8 @@ impl<'a> Pass<'a> {
         }
         let earlier_reader = earlier.filter(|_| continues).map(|earlier| earlier.reader);
         let mut reader = input.open(self.csv, earlier_reader).map_err(|fault| fault.in_file(input.path()))?;
-        if !self.measures_markers {
+        reader.want_track(if self.manner.tracks == Tracks::InTurn { self.track.or(Some(0)) } else { None });
+        if !self.manner.measures_markers {
             reader.skip_measuring();
         }
         if let Some(progress) = &mut progress {
@@ -133,8 +192,9 @@ impl<'a> Pass<'a> {
 
     /// Whether `input` seems to come directly after `earlier`, and only their contents can tell if it does.
     fn is_continued(&self, earlier: &Current, input: &Input) -> bool {
-        let (Some(run), Some(next_run)) = (&self.run, input.runs.first()) else { return false };
-        if input.follows_a_hole {
+        let (Some(run), Some(next_run)) = (self.runs.get(&0), input.runs.first()) else { return false };
+        // A recording of several tracks states its place, unless it is an export.
+        if input.follows_a_hole || run.track().is_some() {
             return false;
         }
         if input.is_text_log() {
@@ -178,19 +238,30 @@ impl<'a> Pass<'a> {
         let path: &Path = path;
         let mut damage_report = DamageReport::new(path, told, self.observer);
         damage_report.remark(reader.take_remarks());
-        while let Some(item) = reader.read().map_err(|fault| fault.in_file(path))? {
+        while let Some(OfTrack { track, item }) = reader.read_any().map_err(|fault| fault.in_file(path))? {
             let is_header = matches!(item, Item::Header(_));
             match &item {
-                Item::Header(header) => self.run = Some(Run::new(header.clone())),
+                Item::Header(header) => {
+                    let earlier = self.runs.insert(track, Run::new(header.clone()));
+                    if earlier.is_none_or(|earlier| !earlier.stored().same_run(header)) {
+                        self.widener.begin_run();
+                    }
+                }
                 Item::Damage(damage) => damage_report.add(Damage(*damage)),
                 Item::Note(Note::Gap(gap)) if self.wants_all => self.omitted.add(gap.cause, gap.rows),
                 _ => {}
             }
-            if let Some(run) = &self.run {
+            // Damage has the track of the record before it, which may be one of a whole file, such as its Part.
+            if let Some(run) = self.runs.get(&self.track.unwrap_or(track)) {
                 if self.seam.follow(run, &item, self.wants_all) {
                     damage_report.report_hole_after(earlier_path);
                 }
-                visit(run, item)?;
+                match item {
+                    Item::Rows(rows) if self.manner.derives && !run.stored().derived.is_empty() => {
+                        visit(run, Item::Rows(self.widener.widen(run.stored(), rows)))?;
+                    }
+                    item => visit(run, item)?,
+                }
                 // Each header is asked about, since a file may hold several runs.
                 if is_header {
                     let samples = (self.wanted)(run);

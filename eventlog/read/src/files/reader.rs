@@ -15,6 +15,8 @@ use crate::dump::{Dump, Plan};
 use crate::error::Fault;
 use crate::table::{Settings, Table};
 
+use traceback_eventlog::recording::OfTrack;
+
 const TEXT_BUFFER_BYTES: usize = 256 << 10;
 
 /// What becomes of a file that is in neither of the recorder's formats.
@@ -71,6 +73,22 @@ impl Reader {
         if let Parser::Recording(reader) = &mut self.parser {
             reader.want_rows(samples);
         }
+    }
+
+    /// Chooses the track of a recording that is read, or for `None` all as they come. Other files have only track 0.
+    pub fn want_track(&mut self, track: Option<u16>) {
+        if let Parser::Recording(reader) = &mut self.parser {
+            reader.want_track(track);
+        }
+    }
+
+    /// The next item, and the number of its track.
+    pub fn read_any(&mut self) -> Result<Option<OfTrack<'_>>, Fault> {
+        if !matches!(self.parser, Parser::Recording(_)) {
+            return Ok(self.read()?.map(|item| OfTrack { track: 0, item }));
+        }
+        let Parser::Recording(reader) = &mut self.parser else { return Ok(None) };
+        Ok(reader.read_any()?)
     }
 
     /// Leaves a text log's markers without their values.

@@ -99,7 +99,7 @@ fn for_each_begin<'a>(input: &'a Input, mut visit: impl FnMut(EventKey<'a>) -> C
     let mut run = None;
     input.skim(|item| match (item, run) {
         (Item::Header(header), _) => {
-            run = input.runs.iter().find(|run| run.header().same_run(header));
+            run = input.runs.iter().find(|run| run.stored().same_run(header));
             ControlFlow::Continue(())
         }
         (Item::Note(Note::Begin(begin) | Note::Trigger(begin, _)), Some(run)) => {

@@ -59,7 +59,7 @@ impl Seam {
                 let is_unbroken = !self.open.is_empty() || run.keeps_all_samples();
                 is_a_hole = self.is_in_doubt && is_unbroken && self.leaps_to(run, rows);
                 self.is_in_doubt = false;
-                let last = run.header().layout().rows(rows).next_back();
+                let last = run.stored().layout().rows(rows).next_back();
                 self.latest_row = last.map(|row| Stamp { sample: sample(row), time_ns: time_ns(row) });
             }
             // A text log's reader passes on only those open events that it had not heard of.

@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use traceback_eventlog::recording::Part;
+use std::collections::HashMap;
+use std::sync::Arc;
+use traceback_eventlog::Header;
+use traceback_eventlog::recording::{OfTrack, Part};
 use traceback_eventlog::{Cause, Item, Note};
 
 use super::contents::Contents;
@@ -77,12 +80,16 @@ fn read_through(handle: &Handle) -> Result<Verification, Fault> {
     for evicted in Part::of(Contents::of(handle)?)?.iter().flat_map(|part| &part.evicted) {
         found.evicted_events = found.evicted_events.saturating_add(evicted.events);
     }
-    let mut layout = None;
-    while let Some(item) = reader.read()? {
+    let mut headers: HashMap<u16, Arc<Header>> = HashMap::new();
+    reader.want_track(None);
+    while let Some(OfTrack { track, item }) = reader.read_any()? {
+        let header = headers.entry(track).or_default();
         match item {
-            Item::Header(header) => layout = Some(header.layout()),
-            Item::Rows(rows) => found.samples += layout.map_or(0, |layout| layout.rows(rows).len()) as u64,
-            Item::Note(Note::Begin(_) | Note::Trigger(..)) => found.events += 1,
+            Item::Header(latest) => *header = latest,
+            Item::Rows(rows) => found.samples += header.layout().rows(rows).len() as u64,
+            Item::Note(Note::Begin(begin) | Note::Trigger(begin, _)) => {
+                found.events += u64::from(!header.is_echo(begin.rule));
+            }
             Item::Note(Note::Gap(gap)) if Omitted::is_policy(gap.cause) => {
                 found.omitted.add(gap.cause, gap.rows)
             }

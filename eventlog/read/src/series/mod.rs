@@ -2,6 +2,7 @@
 
 mod excerpt;
 mod filling;
+mod merge;
 mod meter;
 mod plan;
 mod readings;

@@ -8,7 +8,7 @@ use super::step::Step;
 use crate::clock::{Clock, LocalClock, RunClock};
 use crate::error::Error;
 use crate::events::Event;
-use crate::files::{ALL_SAMPLES, Files, Wanted};
+use crate::files::{ALL_SAMPLES, Files, Manner, Wanted};
 use crate::run::{Counter, Run};
 
 /// One step of [`Files::read`].
@@ -25,11 +25,11 @@ pub enum Entry<'a> {
 /// One reading of a run's counters. It borrows from the reader, so copy out what you want to keep.
 #[derive(Clone, Copy)]
 pub struct Sample<'a> {
-    run: &'a Run,
-    clock: &'a LocalClock,
-    row: &'a [u64],
+    pub(super) run: &'a Run,
+    pub(super) clock: &'a LocalClock,
+    pub(super) row: &'a [u64],
     /// The row of this run that was given before this one.
-    previous: Option<&'a [u64]>,
+    pub(super) previous: Option<&'a [u64]>,
 }
 
 impl<'a> Sample<'a> {
@@ -101,7 +101,8 @@ impl fmt::Debug for Sample<'_> {
 }
 
 impl Files {
-    /// Gives `visit` every sample in the files, in order, each after the run that it is from.
+    /// Gives `visit` every sample in the files, in order, each after the run that it is from. The tracks of a recording
+    /// come one after another.
     ///
     /// ```
     /// use traceback_read::{Entry, Error, Files};
@@ -139,7 +140,7 @@ impl Files {
     ) -> Result<(), E> {
         let mut current: Option<RunSoFar> = None;
         let mut wanted_samples = None;
-        self.pass(wanted, |run, item| {
+        self.pass(wanted, Manner::SAMPLES, |run, item| {
             if let Item::Header(_) = item {
                 if !current.as_ref().is_some_and(|current| current.run.is_same_run(run)) {
                     current = Some(RunSoFar::new(run));

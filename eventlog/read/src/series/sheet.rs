@@ -13,6 +13,7 @@ use super::meter::{Meter, Weighted};
 use super::stopwatch::Stopwatch;
 use super::trace::Trace;
 use crate::error::Error;
+use crate::files::Manner;
 use crate::run::{Counter, Run};
 
 /// A sheet of more levels than this, which take 16 MiB, is let go.
@@ -125,7 +126,7 @@ impl Excerpt {
         let mut meter = Meter::new(counters);
         let mut rows_read = 0;
         let wanted = |run: &Run| run.is_same_run(event.run()).then(|| samples.clone());
-        let outcome = self.files.pass_for_rows(&wanted, |run, item| {
+        let outcome = self.files.pass(&wanted, Manner::ROWS, |run, item| {
             let Item::Rows(words) = item else { return Ok(()) };
             if !run.is_same_run(event.run()) {
                 return Ok(());

@@ -10,7 +10,7 @@ use super::filling::Filling;
 use super::plan::Plan;
 use crate::error::Error;
 use crate::events::Event;
-use crate::files::Files;
+use crate::files::{Files, Manner};
 use crate::run::Run;
 
 /// The most excerpts that are filled at once. Where more events overlap, the others take a further pass.
@@ -44,7 +44,9 @@ impl Files {
         events.sort_by_key(|event| Reverse(*event.samples().start()));
         while !events.is_empty() {
             let mut sweep = Sweep::new(self, events.clone(), &mut take);
-            self.pass_for_rows(&|run| samples_needed(&events, run), |run, item| sweep.follow(run, item))?;
+            self.pass(&|run| samples_needed(&events, run), Manner::ROWS, |run, item| {
+                sweep.follow(run, item)
+            })?;
             events = sweep.finish()?;
         }
         Ok(())

@@ -13,7 +13,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::holdings::{EventId, Fate, Holding, Holdings, Piece};
+use super::holdings::{EventId, Fate, Holder, Holding, Holdings, Piece};
 use super::stock::Shelved;
 use crate::header::ALL_ROWS_NAME;
 
@@ -31,15 +31,21 @@ struct Protected {
 }
 
 impl Protected {
-    fn of(rule: &str, files: &[Shelved], share: u64) -> Self {
-        let holdings = || files.iter().filter_map(|file| file.holdings.rules.get(rule));
+    /// About how many bytes they would take if they were kept whole.
+    fn wish(holder: &Holder, files: &[Shelved]) -> u64 {
+        let whole = Self::of(holder, files, u64::MAX);
+        files.iter().map(|file| whole.bytes_in(&file.holdings, holder)).sum()
+    }
+
+    fn of(holder: &Holder, files: &[Shelved], share: u64) -> Self {
+        let holdings = || files.iter().filter_map(|file| file.holdings.rules.get(holder));
         let first = holdings().find_map(|holding| holding.first.as_ref());
         let latest = holdings().rev().find_map(|holding| holding.last.as_ref());
         let mut ids: Vec<&EventId> = first.iter().chain(&latest).map(|piece| &piece.id).collect();
         ids.dedup();
 
         let bytes = |id: &EventId, fate| -> u64 {
-            files.iter().map(|file| bytes_of_event(&file.holdings, rule, id, fate)).sum()
+            files.iter().map(|file| bytes_of_event(&file.holdings, holder, id, fate)).sum()
         };
         let all_fit = ids.iter().map(|id| bytes(id, Fate::Whole)).sum::<u64>() <= share;
         let share_of_each = share / ids.len().max(1) as u64;
@@ -58,8 +64,8 @@ impl Protected {
     }
 
     /// About how many bytes of a file they take.
-    fn bytes_in(&self, holdings: &Holdings, rule: &str) -> u64 {
-        self.events.iter().map(|event| bytes_of_event(holdings, rule, &event.id, event.fate)).sum()
+    fn bytes_in(&self, holdings: &Holdings, holder: &Holder) -> u64 {
+        self.events.iter().map(|event| bytes_of_event(holdings, holder, &event.id, event.fate)).sum()
     }
 
     /// Whether a file has any event or row of the rule beyond them.
@@ -101,35 +107,42 @@ fn rows_kept(piece: &Piece, fate: Fate) -> u64 {
 }
 
 /// About how many bytes of a file one of a rule's outermost events keeps, with this fate.
-fn bytes_of_event(holdings: &Holdings, rule: &str, id: &EventId, fate: Fate) -> u64 {
-    let piece = holdings.rules.get(rule).and_then(|holding| pieces(holding).find(|piece| piece.id == *id));
-    piece.map_or(0, |piece| holdings.bytes(rows_kept(piece, fate), 1))
+fn bytes_of_event(holdings: &Holdings, holder: &Holder, id: &EventId, fate: Fate) -> u64 {
+    let Some(holding) = holdings.rules.get(holder) else { return 0 };
+    pieces(holding).find(|piece| piece.id == *id).map_or(0, |piece| holding.bytes(rows_kept(piece, fate), 1))
 }
 
 pub(super) struct Choice<'a> {
     /// The archives, oldest first.
     files: &'a [Shelved],
     /// What each rule keeps if it loses.
-    protected: BTreeMap<&'a str, Protected>,
+    protected: BTreeMap<&'a Holder, Protected>,
     /// The rules that lose their spare events.
     losers: BTreeSet<&'a str>,
 }
 
 impl<'a> Choice<'a> {
     pub fn among(files: &'a [Shelved], room: u64) -> Self {
-        let mut rules: Vec<&str> =
-            files.iter().flat_map(|file| file.holdings.rules.keys().map(String::as_str)).collect();
-        rules.sort_unstable();
-        rules.dedup();
+        let mut rules: BTreeMap<&str, BTreeSet<&Holder>> = BTreeMap::new();
+        for holder in files.iter().flat_map(|file| file.holdings.rules.keys()) {
+            rules.entry(&holder.rule).or_default().insert(holder);
+        }
         let share = room / rules.len().max(1) as u64;
-
         let mut protected_by_rule = BTreeMap::new();
-        let mut spare_by_rule = BTreeMap::new();
-        for rule in rules {
-            let protected = Protected::of(rule, files, share);
-            let spare: u64 = files.iter().map(|file| spare_bytes(&file.holdings, rule, &protected)).sum();
-            spare_by_rule.insert(rule, spare);
-            protected_by_rule.insert(rule, protected);
+        let mut spare_by_rule: BTreeMap<&str, u64> = BTreeMap::new();
+        for (rule, holders) in rules {
+            // A rule's share goes to its holders in proportion to what each would like to protect.
+            let wishes: Vec<u64> =
+                holders.iter().map(|holder| Protected::wish(holder, files).max(1)).collect();
+            let all_wishes: u128 = wishes.iter().copied().map(u128::from).sum();
+            for (holder, wish) in holders.into_iter().zip(wishes) {
+                let own_share = (u128::from(share) * u128::from(wish) / all_wishes) as u64;
+                let protected = Protected::of(holder, files, own_share);
+                let spare: u64 =
+                    files.iter().map(|file| spare_bytes(&file.holdings, holder, &protected)).sum();
+                *spare_by_rule.entry(rule).or_default() += spare;
+                protected_by_rule.insert(holder, protected);
+            }
         }
         let most_spare = spare_by_rule.values().copied().max().unwrap_or(0);
         spare_by_rule.retain(|_, spare| *spare > most_spare / 2);
@@ -140,16 +153,16 @@ impl<'a> Choice<'a> {
     /// would each keep the rows for the other's sake.
     pub fn add_earlier_losers_of(&mut self, file: &'a Shelved) {
         let settled = file.holdings.rules.iter().filter(|(_, holding)| holding.settled.is_some());
-        self.losers.extend(settled.map(|(rule, _)| rule.as_str()));
+        self.losers.extend(settled.map(|(holder, _)| holder.rule.as_str()));
     }
 
-    /// What `rule` keeps, if it is a loser.
-    fn kept_by_loser(&self, rule: &str) -> Option<&Protected> {
-        self.protected.get(rule).filter(|_| self.is_loser(rule))
+    /// What `holder` keeps, if its rule is a loser.
+    fn kept_by_loser(&self, holder: &Holder) -> Option<&Protected> {
+        self.protected.get(holder).filter(|_| self.is_loser(&holder.rule))
     }
 
-    pub fn fate(&self, rule: &str, id: &EventId) -> Fate {
-        self.kept_by_loser(rule).map_or(Fate::Whole, |protected| protected.fate(id))
+    pub fn fate(&self, holder: &Holder, id: &EventId) -> Fate {
+        self.kept_by_loser(holder).map_or(Fate::Whole, |protected| protected.fate(id))
     }
 
     pub fn is_loser(&self, rule: &str) -> bool {
@@ -162,25 +175,26 @@ impl<'a> Choice<'a> {
     }
 
     /// Whether this is a loser's holding with something to spare.
-    fn takes_from(&self, rule: &str, holding: &Holding) -> bool {
-        self.kept_by_loser(rule).is_some_and(|protected| protected.leave_new_spare(holding))
+    fn takes_from(&self, holder: &Holder, holding: &Holding) -> bool {
+        self.kept_by_loser(holder).is_some_and(|protected| protected.leave_new_spare(holding))
     }
 
     /// [`Holding::settled`] for a holding of a file that this choice has just thinned.
-    pub fn settlement(&self, rule: &str, holding: &Holding) -> Option<Vec<Fate>> {
-        let protected = self.kept_by_loser(rule)?;
+    pub fn settlement(&self, holder: &Holder, holding: &Holding) -> Option<Vec<Fate>> {
+        let protected = self.kept_by_loser(holder)?;
         protected.leave_spare(holding).then(|| protected.fates(holding))
     }
 
     /// The rules that lose rows in `file` and no event with them: those of a long event, or of `record-all`.
     pub fn shortened_in(&self, file: &'a Shelved) -> Vec<&'a str> {
         let mut rules = Vec::new();
-        for (rule, holding) in &file.holdings.rules {
-            let is_cut = |piece: &Piece| self.fate(rule, &piece.id) == Fate::Opening;
-            if self.takes_from(rule, holding) && (holding.events == 0 || pieces(holding).any(is_cut)) {
-                rules.push(rule.as_str());
+        for (holder, holding) in &file.holdings.rules {
+            let is_cut = |piece: &Piece| self.fate(holder, &piece.id) == Fate::Opening;
+            if self.takes_from(holder, holding) && (holding.events == 0 || pieces(holding).any(is_cut)) {
+                rules.push(holder.rule.as_str());
             }
         }
+        rules.dedup();
         rules
     }
 
@@ -197,16 +211,19 @@ impl<'a> Choice<'a> {
     fn has_spare(&self, index: usize) -> bool {
         let file = &self.files[index];
         let is_nobodys = file.holdings.rules.is_empty() && !file.is_thinned();
-        let has_needless_history = file.holdings.ends_in_history && self.wanted_after(index).is_none();
+        let mut endings = file.holdings.endings.iter();
+        let has_needless_history =
+            endings.any(|(&track, ending)| ending.is_in_history && self.wanted_after(index, track).is_none());
         let mut holdings = file.holdings.rules.iter();
         is_nobodys
             || (file.is_thinned() && has_needless_history)
-            || holdings.any(|(rule, holding)| self.takes_from(rule, holding))
+            || holdings.any(|(holder, holding)| self.takes_from(holder, holding))
     }
 
-    /// The first sample at the end of an archive that an event in a later one needs as its history.
-    pub fn wanted_after(&self, index: usize) -> Option<u64> {
-        let run = self.files[index].holdings.last_run.as_ref()?;
+    /// The first sample of `track` at the end of an archive that an event in a later one needs as its history.
+    pub fn wanted_after(&self, index: usize, track: u16) -> Option<u64> {
+        let ending = self.files[index].holdings.endings.get(&track)?;
+        let run = ending.run.as_ref()?;
         let later_files = &self.files[index + 1..];
         if later_files.is_empty() {
             // The live file may begin an event at any moment.
@@ -214,21 +231,23 @@ impl<'a> Choice<'a> {
         }
         let mut wanted_from = None;
         for file in later_files {
-            for (rule, holding) in &file.holdings.rules {
+            for (holder, holding) in &file.holdings.rules {
                 for piece in pieces(holding) {
                     let lacks_history = piece.begins_here && piece.rows_before < piece.history_rows;
-                    if lacks_history && piece.id.run == *run && self.fate(rule, &piece.id) != Fate::Evicted {
+                    if lacks_history && piece.id.run == *run && self.fate(holder, &piece.id) != Fate::Evicted
+                    {
                         wanted_from = Some(piece.first_sample.min(wanted_from.unwrap_or(u64::MAX)));
                     }
                 }
             }
         }
-        let last_sample = self.files[index].holdings.last_sample?;
+        let last_sample = ending.last_sample?;
         wanted_from.filter(|&first| first <= last_sample)
     }
 
     pub fn keeps_nothing_of(&self, index: usize) -> bool {
-        self.kept_in(index) == 0 && self.wanted_after(index).is_none()
+        let mut tracks = self.files[index].holdings.endings.keys();
+        self.kept_in(index) == 0 && tracks.all(|&track| self.wanted_after(index, track).is_none())
     }
 
     /// About how large an archive will be once it is thinned.
@@ -239,20 +258,20 @@ impl<'a> Choice<'a> {
 
     fn kept_in(&self, index: usize) -> u64 {
         let holdings = &self.files[index].holdings;
-        let kept_of = |(rule, holding): (&String, &Holding)| match self.kept_by_loser(rule) {
-            Some(protected) => protected.bytes_in(holdings, rule),
-            None => holdings.bytes(holding.rows, holding.events).max(1),
+        let kept_of = |(holder, holding): (&Holder, &Holding)| match self.kept_by_loser(holder) {
+            Some(protected) => protected.bytes_in(holdings, holder),
+            None => holding.bytes(holding.rows, holding.events).max(1),
         };
         holdings.rules.iter().map(kept_of).sum()
     }
 }
 
 /// About how many bytes of a file a rule could give up. It is 0 only if there is nothing at all.
-fn spare_bytes(holdings: &Holdings, rule: &str, protected: &Protected) -> u64 {
-    match holdings.rules.get(rule) {
+fn spare_bytes(holdings: &Holdings, holder: &Holder, protected: &Protected) -> u64 {
+    match holdings.rules.get(holder) {
         Some(holding) if protected.leave_new_spare(holding) => {
-            let held = holdings.bytes(holding.rows, holding.events);
-            held.saturating_sub(protected.bytes_in(holdings, rule)).max(1)
+            let held = holding.bytes(holding.rows, holding.events);
+            held.saturating_sub(protected.bytes_in(holdings, holder)).max(1)
         }
         _ => 0,
     }

@@ -1,12 +1,13 @@
 //! The file that thinning writes.
 //!
 //! It is a series of *segments*, each of which starts as a file does, with a header and what was open. There
-//! is one for each run that keeps anything. Headers and reloads are written only once a row or a note needs
+//! is one for each track of each run that keeps anything. Headers and reloads are written only once a row or a note needs
 //! them, so a run that keeps nothing costs nothing.
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::sync::Arc;
+use std::os::unix::fs::FileExt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::header::Header;
 use crate::note::{Note, OpenEvents};
@@ -14,10 +15,46 @@ use crate::output::{Finished, Output, Store};
 use crate::recording::{self, Part};
 use crate::sieve::Downstream;
 
+/// The file, which all tracks append to.
+pub(super) struct CopyFile {
+    file: File,
+    /// The Part record, until the first append has put it after the file's preamble.
+    part_record: Mutex<Option<Vec<u8>>>,
+}
+
+impl CopyFile {
+    pub fn new(file: File, part: &Part) -> Arc<Self> {
+        Arc::new(Self { file, part_record: Mutex::new(Some(part.record())) })
+    }
+
+    fn part_record(&self) -> MutexGuard<'_, Option<Vec<u8>>> {
+        self.part_record.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Ends the file, of which these are the tracks, and returns whether it has any rows.
+    pub fn finish(&self, mut tracks: Vec<ThinnedCopy>) -> io::Result<bool> {
+        tracks.iter_mut().for_each(ThinnedCopy::end_segment);
+        let is_empty = self.part_record().is_some();
+        if is_empty {
+            // Even a copy that keeps nothing needs a header to be a recording.
+            let first = tracks.first_mut().ok_or(io::ErrorKind::InvalidData)?;
+            first.segment();
+            first.end_segment();
+        }
+        (&self.file).write_all(&recording::closing_record())?;
+        if tracks.len() > 1 {
+            // The first segment, which gave the file its version, may have been of a run with one track.
+            self.file.write_all_at(&recording::signature_with_tracks(), 0)?;
+        }
+        tracks
+            .into_iter()
+            .try_fold(false, |has_rows, track| track.outcome.map(|()| has_rows || track.has_rows))
+    }
+}
+
+/// What is written of one track.
 pub(super) struct ThinnedCopy {
-    file: Arc<File>,
-    /// The Part record, until the first segment has taken it.
-    part_record: Option<Vec<u8>>,
+    file: Arc<CopyFile>,
     /// The segment being written.
     segment: Option<Output>,
     header: Arc<Header>,
@@ -31,10 +68,9 @@ pub(super) struct ThinnedCopy {
 }
 
 impl ThinnedCopy {
-    pub fn new(file: File, part: &Part) -> Self {
+    pub fn new(file: Arc<CopyFile>) -> Self {
         Self {
-            file: Arc::new(file),
-            part_record: Some(part.record()),
+            file,
             segment: None,
             header: Arc::default(),
             header_is_new: false,
@@ -65,11 +101,7 @@ impl ThinnedCopy {
     /// The segment, brought up to date with the header and the reloads.
     fn segment(&mut self) -> &mut Output {
         let segment = self.segment.get_or_insert_with(|| {
-            let store = Appender {
-                file: self.file.clone(),
-                start: Some(Start::of(self.part_record.take())),
-                failure: None,
-            };
+            let store = Appender { file: self.file.clone(), has_begun: false, failure: None };
             // A refusal is reported once, when the copy is finished.
             let mut segment = recording::output(Box::new(store), self.header.clone(), Arc::new(|_| {}));
             segment.resume(&self.open);
@@ -88,16 +120,17 @@ impl ThinnedCopy {
         segment
     }
 
-    /// Ends the file, and returns whether it has any rows.
-    pub fn finish(mut self) -> io::Result<bool> {
-        if self.part_record.is_some() {
-            // Even a copy that keeps nothing needs a header to be a recording.
-            self.segment();
+    /// Writes the header now, unless a segment has been begun.
+    pub fn ensure_header(&mut self) {
+        if self.segment.is_none() {
+            self.segment().flush();
         }
-        self.end_segment();
-        self.outcome?;
-        (&*self.file).write_all(&recording::closing_record())?;
-        Ok(self.has_rows)
+    }
+
+    pub fn flush(&mut self) {
+        if let Some(segment) = &mut self.segment {
+            segment.flush();
+        }
     }
 }
 
@@ -123,36 +156,23 @@ impl Downstream for ThinnedCopy {
     }
 }
 
-/// What a segment has besides the preamble that its writer makes.
-enum Start {
-    /// It begins the file, so the Part record follows its preamble.
-    OfFile { part_record: Vec<u8> },
-    /// It follows another, so its preamble goes without the file's signature.
-    OfLaterSegment,
-}
-
-impl Start {
-    fn of(part_record: Option<Vec<u8>>) -> Self {
-        part_record.map_or(Self::OfLaterSegment, |part_record| Self::OfFile { part_record })
-    }
-}
-
 /// The store of one segment.
 struct Appender {
-    file: Arc<File>,
-    /// `None` once an append has been tried.
-    start: Option<Start>,
+    file: Arc<CopyFile>,
+    /// Whether an append has been tried.
+    has_begun: bool,
     /// A failed append may have written some of its bytes, so none may follow it.
     failure: Option<io::ErrorKind>,
 }
 
 impl Appender {
     fn write(&mut self, parts: &[&[u8]], preamble: &dyn Fn() -> Vec<u8>) -> io::Result<()> {
-        let mut file: &File = &self.file;
-        match self.start.take() {
-            Some(Start::OfFile { part_record }) => file.write_all(&[preamble(), part_record].concat())?,
-            Some(Start::OfLaterSegment) => file.write_all(recording::without_signature(&preamble()))?,
-            None => {}
+        let mut file = &self.file.file;
+        if !std::mem::replace(&mut self.has_begun, true) {
+            match self.file.part_record().take() {
+                Some(part_record) => file.write_all(&[preamble(), part_record].concat())?,
+                None => file.write_all(recording::without_signature(&preamble()))?,
+            }
         }
         parts.iter().try_for_each(|part| file.write_all(part))
     }

@@ -10,10 +10,29 @@ use std::sync::Arc;
 use crate::header::{ALL_ROWS_NAME, Header};
 use crate::item::{Item, ReadError};
 use crate::note::{Capture, Marker, Note};
-use crate::recording::{Evicted, Reader};
+use crate::recording::{Evicted, OfTrack, Reader};
 
 /// About what the notes of one event take.
 const EVENT_BYTES: u64 = 96;
+
+/// A rule's events on one track, or its echoes there. Each holder has a first and a latest of its own, so that what
+/// is protected of a rule is its first and latest event on each track, with the other tracks' rows beside them.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Holder {
+    pub rule: String,
+    pub track: u16,
+    pub is_echo: bool,
+}
+
+impl Holder {
+    pub fn of(header: &Header, rule: u32) -> Self {
+        Self {
+            rule: header.rule_name(rule).to_owned(),
+            track: header.track_number(),
+            is_echo: header.is_echo(rule),
+        }
+    }
+}
 
 /// What tells one of a rule's events from its others, in any file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,84 +81,121 @@ pub(super) struct Holding {
     /// Present if the file has been thinned, and what still looks spare is kept for another rule's sake.
     /// It has the fates that `first` and `last` were given then.
     pub settled: Option<Vec<Fate>>,
+    /// The words in a row of its track.
+    width: u64,
+    /// The mean size of such a row, in thousandths of a byte.
+    row_millibytes: u64,
+}
+
+impl Holding {
+    /// About how many bytes so many of its rows and events take.
+    pub fn bytes(&self, rows: u64, events: u64) -> u64 {
+        rows.saturating_mul(self.row_millibytes) / 1000 + events * EVENT_BYTES
+    }
+}
+
+/// Where one track stands at the end of a file.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Ending {
+    /// The run that it ends in.
+    pub run: Option<Arc<str>>,
+    /// The sample of its last row.
+    pub last_sample: Option<u64>,
+    /// Whether it ends in rows that are the history of an event in a later file.
+    pub is_in_history: bool,
 }
 
 /// What one file has of every rule. A file that cannot be read has nothing.
 #[derive(Clone, Debug, Default)]
 pub(in crate::disk) struct Holdings {
-    pub(super) rules: BTreeMap<String, Holding>,
-    /// The run that the file ends in.
-    pub(super) last_run: Option<Arc<str>>,
-    /// The sample of its last row.
-    pub(super) last_sample: Option<u64>,
-    /// Whether it ends in rows that are the history of an event in a later file.
-    pub(super) ends_in_history: bool,
+    pub(super) rules: BTreeMap<Holder, Holding>,
+    /// By the number of the track.
+    pub(super) endings: BTreeMap<u16, Ending>,
     /// The bytes before its first row or note.
     pub(super) header_bytes: u64,
-    /// The mean, in thousandths of a byte.
-    row_millibytes: u64,
 }
 
 impl Holdings {
     pub(super) fn of(file: &File) -> Result<Self, ReadError> {
         let mut reader = Reader::open(file)?;
         reader.want_rows(None);
-        let mut count = Count::default();
-        while let Some(item) = reader.read()? {
+        reader.want_track(None);
+        let mut counts: BTreeMap<u16, Count> = BTreeMap::new();
+        let mut holdings = Self::default();
+        let mut is_at_start = true;
+        while let Some(OfTrack { track, item }) = reader.read_any()? {
+            let count = counts.entry(track).or_default();
             match item {
                 Item::Header(header) => {
-                    count.take_header(header, reader.rows_passed());
-                    if count.holdings.header_bytes == 0 {
-                        // A file starts with two copies of its header.
-                        count.holdings.header_bytes = 2 * reader.offset();
+                    if is_at_start && count.header.is_none() {
+                        // A file starts with two copies of each header, of which the first has been read.
+                        holdings.header_bytes += 2 * reader.offset().saturating_sub(holdings.header_bytes);
                     }
+                    count.take_header(header, reader.rows_passed(track));
                 }
-                Item::Open(notes) => count.take_open(&notes, reader.rows_passed()),
-                Item::Note(note) => count.take_note(&note, reader.rows_passed()),
+                Item::Open(notes) => count.take_open(&notes, reader.rows_passed(track)),
+                Item::Note(note) => {
+                    is_at_start = false;
+                    count.take_note(&note, reader.rows_passed(track));
+                }
                 Item::Rows(_) | Item::Damage(_) => {}
             }
         }
-        count.holdings.last_sample = reader.last_sample();
-        Ok(count.finish(reader.rows_passed(), reader.offset()))
+        let mut words = 0;
+        for (track, mut count) in counts {
+            count.end_run(reader.rows_passed(track));
+            words += count.words;
+            holdings.rules.append(&mut count.rules);
+            holdings.endings.insert(track, Ending { last_sample: reader.last_sample(track), ..count.ending });
+        }
+        holdings.price_rows(words, reader.offset());
+        Ok(holdings)
     }
 
-    /// About how many bytes so many rows and events take in this file.
-    pub(super) fn bytes(&self, rows: u64, events: u64) -> u64 {
-        rows.saturating_mul(self.row_millibytes) / 1000 + events * EVENT_BYTES
+    /// Shares out what is left of the file's bytes among the `words` of all its rows.
+    fn price_rows(&mut self, words: u64, file_bytes: u64) {
+        let events: u64 = self.rules.values().map(|holding| holding.events).sum();
+        let row_bytes = file_bytes.saturating_sub(self.header_bytes + events * EVENT_BYTES);
+        for holding in self.rules.values_mut() {
+            holding.row_millibytes = row_bytes.saturating_mul(1000 * holding.width) / words.max(1);
+        }
     }
 
     /// The events that would go with the whole file.
     pub(super) fn events(&self) -> Vec<Evicted> {
-        let evicted =
-            self.rules.iter().filter(|(_, holding)| holding.ended > 0).map(|(name, holding)| Evicted {
-                rule: name.clone(),
-                events: holding.ended,
-                first_utc_ns: holding.first.as_ref().map_or(0, |piece| piece.utc_ns),
-                last_utc_ns: holding.last.as_ref().map_or(0, |piece| piece.utc_ns),
-            });
+        let with_events = self.rules.iter().filter(|(holder, holding)| !holder.is_echo && holding.ended > 0);
+        let evicted = with_events.map(|(holder, holding)| Evicted {
+            rule: holder.rule.clone(),
+            events: holding.ended,
+            first_utc_ns: holding.first.as_ref().map_or(0, |piece| piece.utc_ns),
+            last_utc_ns: holding.last.as_ref().map_or(0, |piece| piece.utc_ns),
+        });
         evicted.collect()
     }
 }
 
 /// An event that is open at this point of the file.
 struct OpenPiece {
-    rule: String,
+    holder: Holder,
     piece: Piece,
     /// The position of its begin. A *position* is a number of rows from the start of the file.
     began_at: u64,
 }
 
-/// The holdings, as far as the file has been read.
+/// One track's holdings, as far as the file has been read.
 #[derive(Default)]
 struct Count {
-    holdings: Holdings,
+    rules: BTreeMap<Holder, Holding>,
+    ending: Ending,
+    /// The words of the rows of its runs that have ended.
+    words: u64,
     header: Option<Arc<Header>>,
     run_began_at: u64,
     /// The latest capture to begin.
     capture: Option<Capture>,
     open: HashMap<u32, OpenPiece>,
     /// For each rule, the position up to which its rows have been counted.
-    counted_to: HashMap<String, u64>,
+    counted_to: HashMap<Holder, u64>,
     /// The position at which the latest event ended.
     quiet_since: u64,
 }
@@ -148,7 +204,7 @@ impl Count {
     fn take_header(&mut self, header: Arc<Header>, position: u64) {
         if !self.header.as_ref().is_some_and(|known| known.same_run(&header)) {
             self.end_run(position);
-            self.holdings.last_run = Some(header.run.as_str().into());
+            self.ending.run = Some(header.run.as_str().into());
         }
         self.header = Some(header);
     }
@@ -173,7 +229,7 @@ impl Count {
 
     fn begin(&mut self, marker: &Marker, position: u64, begins_here: bool) {
         self.end(marker.rule, position, true);
-        let (Some(header), Some(run)) = (&self.header, &self.holdings.last_run) else { return };
+        let (Some(header), Some(run)) = (&self.header, &self.ending.run) else { return };
         let history_rows = header.history_rows();
         let first_sample = match self.capture {
             Some(capture) if capture.sample == marker.sample => capture.first_sample,
@@ -188,15 +244,15 @@ impl Count {
             rows_after: 0,
             utc_ns: marker.wall_ns,
         };
-        let rule = header.rule_name(marker.rule).to_owned();
-        self.open.insert(marker.rule, OpenPiece { rule, piece, began_at: position });
+        let holder = Holder::of(header, marker.rule);
+        self.open.insert(marker.rule, OpenPiece { holder, piece, began_at: position });
     }
 
     fn end(&mut self, rule: u32, position: u64, ends_here: bool) {
-        let Some(OpenPiece { rule, mut piece, began_at }) = self.open.remove(&rule) else { return };
+        let Some(OpenPiece { holder, mut piece, began_at }) = self.open.remove(&rule) else { return };
         piece.rows_after = position - began_at;
-        let counted_to = self.counted_to.insert(rule.clone(), position).unwrap_or(0);
-        let holding = self.holdings.rules.entry(rule).or_default();
+        let counted_to = self.counted_to.insert(holder.clone(), position).unwrap_or(0);
+        let holding = self.holding(holder);
         holding.events += 1;
         holding.ended += u64::from(ends_here);
         holding.rows += position - counted_to.max(began_at - piece.rows_before);
@@ -213,18 +269,22 @@ impl Count {
         let rows = position - self.run_began_at;
         let record_all = self.header.as_ref().is_some_and(|header| header.record_all);
         if record_all && rows > 0 {
-            self.holdings.rules.entry(ALL_ROWS_NAME.to_owned()).or_default().rows += rows;
+            let track = self.header.as_ref().map_or(0, |header| header.track_number());
+            self.holding(Holder { rule: ALL_ROWS_NAME.to_owned(), track, is_echo: false }).rows += rows;
         }
-        self.holdings.ends_in_history = !record_all && position > self.quiet_since.max(self.run_began_at);
+        self.words += rows * self.width();
+        self.ending.is_in_history = !record_all && position > self.quiet_since.max(self.run_began_at);
         self.run_began_at = position;
     }
 
-    fn finish(mut self, rows: u64, file_bytes: u64) -> Holdings {
-        self.end_run(rows);
-        let mut holdings = self.holdings;
-        let events: u64 = holdings.rules.values().map(|holding| holding.events).sum();
-        let row_bytes = file_bytes.saturating_sub(holdings.header_bytes + events * EVENT_BYTES);
-        holdings.row_millibytes = row_bytes.saturating_mul(1000) / rows.max(1);
-        holdings
+    fn width(&self) -> u64 {
+        self.header.as_ref().map_or(0, |header| header.width() as u64)
+    }
+
+    fn holding(&mut self, holder: Holder) -> &mut Holding {
+        let width = self.width();
+        let holding = self.rules.entry(holder).or_default();
+        holding.width = width;
+        holding
     }
 }

@@ -135,7 +135,8 @@ impl Eviction<'_> {
         let part = joined_part(sources, &evicted);
 
         let copy = create_hidden(self.live, COPY)?;
-        let has_rows = thin::write(sources, choice, choice.wanted_after(victim), &part, &copy)?;
+        let has_rows =
+            thin::write(sources, choice, &|track| choice.wanted_after(victim, track), &part, &copy)?;
         copy.set_modified(file.modified)?;
         if has_rows {
             // Otherwise a power cut could leave the name with an empty file, and the evidence gone.

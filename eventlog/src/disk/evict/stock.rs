@@ -105,8 +105,8 @@ impl Stock {
     pub(super) fn settle(&self, file: &File, choice: &Choice) {
         let Ok(metadata) = file.metadata() else { return };
         let mut known = Known::read(file);
-        for (rule, holding) in &mut Arc::make_mut(&mut known.holdings).rules {
-            holding.settled = choice.settlement(rule, holding);
+        for (holder, holding) in &mut Arc::make_mut(&mut known.holdings).rules {
+            holding.settled = choice.settlement(holder, holding);
         }
         self.lock().insert(Fingerprint::of(&metadata), known);
     }

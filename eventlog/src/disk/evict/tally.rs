@@ -6,15 +6,22 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::choice::Choice;
-use super::holdings::{EventId, Fate};
+use super::holdings::{EventId, Fate, Holder};
 use super::stock::Shelved;
 use crate::header::Header;
 use crate::item::Item;
 use crate::note::{Marker, Note};
-use crate::recording::{Evicted, Reader};
+use crate::recording::{Evicted, OfTrack, Reader};
 
 /// A message names at most this many rules.
 const MOST_NAMED: usize = 3;
+
+#[derive(Default)]
+struct Track {
+    header: Arc<Header>,
+    /// The open events that are evicted, by rule.
+    doomed: HashMap<u32, Evicted>,
+}
 
 /// The events that `choice` takes out of `sources`. One that runs through several files counts where it ends.
 pub(super) fn evicted(sources: &[Shelved], choice: &Choice) -> io::Result<Vec<Evicted>> {
@@ -22,10 +29,10 @@ pub(super) fn evicted(sources: &[Shelved], choice: &Choice) -> io::Result<Vec<Ev
     for source in sources {
         let mut reader = Reader::open(source.open()?).map_err(io::Error::other)?;
         reader.want_rows(None);
-        let mut header = Arc::new(Header::default());
-        // The open events that are evicted, by rule.
-        let mut doomed: HashMap<u32, Evicted> = HashMap::new();
-        while let Some(item) = reader.read()? {
+        reader.want_track(None);
+        let mut tracks: HashMap<u16, Track> = HashMap::new();
+        while let Some(OfTrack { track, item }) = reader.read_any()? {
+            let Track { header, doomed } = tracks.entry(track).or_default();
             let begins = match &item {
                 Item::Open(notes) => notes.as_slice(),
                 Item::Note(note @ (Note::Begin(_) | Note::Trigger(..))) => std::slice::from_ref(note),
@@ -33,10 +40,10 @@ pub(super) fn evicted(sources: &[Shelved], choice: &Choice) -> io::Result<Vec<Ev
             };
             for begin in begins.iter().filter_map(Note::marker) {
                 doomed.remove(&begin.rule);
-                doomed.extend(if_evicted(&header, begin, choice).map(|event| (begin.rule, event)));
+                doomed.extend(if_evicted(header, begin, choice).map(|event| (begin.rule, event)));
             }
             match item {
-                Item::Header(latest) => header = latest,
+                Item::Header(latest) => *header = latest,
                 Item::Note(Note::End(end) | Note::StillOpen(end)) => {
                     if let Some(event) = doomed.remove(&end.rule) {
                         add(&mut total, &event);
@@ -50,10 +57,10 @@ pub(super) fn evicted(sources: &[Shelved], choice: &Choice) -> io::Result<Vec<Ev
 }
 
 fn if_evicted(header: &Header, begin: &Marker, choice: &Choice) -> Option<Evicted> {
-    let rule = header.rule_name(begin.rule);
+    let holder = Holder::of(header, begin.rule);
     let id = EventId { run: header.run.as_str().into(), begin_sample: begin.sample };
-    (choice.fate(rule, &id) == Fate::Evicted).then(|| Evicted {
-        rule: rule.to_owned(),
+    (!holder.is_echo && choice.fate(&holder, &id) == Fate::Evicted).then(|| Evicted {
+        rule: holder.rule,
         events: 1,
         first_utc_ns: begin.wall_ns,
         last_utc_ns: begin.wall_ns,

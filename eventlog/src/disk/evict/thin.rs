@@ -1,6 +1,6 @@
 //! Reads archives through a sieve, and writes what a [`Choice`] keeps of them as one file.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io;
 use std::sync::Arc;
@@ -8,49 +8,99 @@ use std::sync::Arc;
 use traceback_rows::sample;
 
 use super::choice::Choice;
-use super::copy::ThinnedCopy;
-use super::holdings::{EventId, Fate};
+use super::copy::{CopyFile, ThinnedCopy};
+use super::holdings::{EventId, Fate, Holder};
 use super::stock::Shelved;
 use crate::header::Header;
 use crate::item::Item;
 use crate::note::{Cause, Gap, Marker, Note, OpenEvents};
-use crate::recording::{Part, Reader};
+use crate::recording::{OfTrack, Part, Reader};
 use crate::sieve::{Downstream, Keep, Sieve};
 
-/// Writes the thinned `sources` to `file`, and returns whether it has any rows. The rows at their end from
+/// Writes the thinned `sources` to `file`, and returns whether it has any rows. A track's rows at their end from
 /// `wanted_after` on are kept too, as the history of an event in a later file.
 pub(super) fn write(
     sources: &[Shelved],
     choice: &Choice,
-    wanted_after: Option<u64>,
+    wanted_after: &dyn Fn(u16) -> Option<u64>,
     part: &Part,
     file: &File,
 ) -> io::Result<bool> {
-    let mut copy = ThinnedCopy::new(file.try_clone()?, part);
-    let mut run: Option<Thinning> = None;
+    let target = CopyFile::new(file.try_clone()?, part);
+    let mut tracks: BTreeMap<u16, Track> = BTreeMap::new();
     for source in sources {
         let mut reader = Reader::open(source.open()?).map_err(io::Error::other)?;
-        while let Some(item) = reader.read()? {
-            match (item, &mut run) {
-                (Item::Header(header), Some(run)) if run.header.same_run(&header) => {
-                    run.header = header.clone();
-                    run.sieve.header(&mut copy, header);
+        reader.want_track(None);
+        while let Some(OfTrack { track, item }) = reader.read_any()? {
+            match item {
+                Item::Header(header) => {
+                    end_runs_before(&header, &mut tracks);
+                    let new = || Track { copy: ThinnedCopy::new(target.clone()), run: None };
+                    tracks.entry(track).or_insert_with(new).take_header(header, choice);
                 }
-                (Item::Header(header), _) => {
-                    if let Some(mut ended) = run.take() {
-                        ended.sieve.drain(&mut copy, None);
-                    }
-                    run = Some(Thinning::begin(header, choice, &mut copy));
+                // Nothing says whose record it was.
+                Item::Damage(_) => {
+                    tracks
+                        .values_mut()
+                        .flat_map(|track| &mut track.run)
+                        .for_each(|run| run.follows_damage = true);
                 }
-                (item, Some(run)) => run.take(item, &mut copy),
-                (_, None) => {}
+                item => take(track, item, &mut tracks),
             }
         }
     }
-    if let Some(mut run) = run {
-        run.sieve.drain(&mut copy, wanted_after);
+    for (&number, Track { copy, run }) in &mut tracks {
+        if let Some(run) = run {
+            run.sieve.drain(copy, wanted_after(number));
+        }
     }
-    copy.finish()
+    target.finish(tracks.into_values().map(|track| track.copy).collect())
+}
+
+/// One track of the copy, and the run of it that is being read.
+struct Track<'a> {
+    copy: ThinnedCopy,
+    run: Option<Thinning<'a>>,
+}
+
+impl<'a> Track<'a> {
+    fn take_header(&mut self, header: Arc<Header>, choice: &'a Choice<'a>) {
+        match &mut self.run {
+            Some(run) => {
+                run.header = header.clone();
+                run.sieve.header(&mut self.copy, header);
+            }
+            None => self.run = Some(Thinning::begin(header, choice, &mut self.copy)),
+        }
+    }
+}
+
+/// Ends whatever `header` does not go on with. All tracks of one run end before any of the next begins.
+fn end_runs_before(header: &Header, tracks: &mut BTreeMap<u16, Track>) {
+    let is_over = |run: &mut Thinning| match run.header.track_number() == header.track_number() {
+        true => !run.header.same_run(header),
+        false => run.header.whole_run() != header.whole_run(),
+    };
+    for Track { copy, run } in tracks.values_mut() {
+        if let Some(mut ended) = run.take_if(is_over) {
+            ended.sieve.drain(copy, None);
+            copy.end_segment();
+        }
+    }
+}
+
+fn take(number: u16, item: Item, tracks: &mut BTreeMap<u16, Track>) {
+    // Readers know a run by its first track, so that has a header even if it keeps nothing.
+    if let Some(first) = tracks.get_mut(&0).filter(|first| number > 0 && first.run.is_some()) {
+        first.copy.ensure_header();
+    }
+    let Some(Track { copy, run: Some(run) }) = tracks.get_mut(&number) else { return };
+    let begins_event = matches!(item, Item::Note(Note::Begin(_) | Note::Trigger(..)));
+    run.take(item, copy);
+    // Events are numbered in the order of the file, so one must not wait in its block while other tracks' pass it.
+    if begins_event && run.header.track.is_some() {
+        copy.flush();
+    }
 }
 
 /// One run on its way through the sieve.
@@ -80,14 +130,13 @@ impl<'a> Thinning<'a> {
             Item::Open(notes) => self.take_open(&notes, copy),
             Item::Rows(rows) => self.take_rows(rows, copy),
             Item::Note(note) => self.take_note(&note, copy),
-            Item::Damage(_) => self.follows_damage = true,
-            Item::Header(_) => {}
+            Item::Damage(_) | Item::Header(_) => {}
         }
     }
 
     fn fate(&self, begin: &Marker) -> Fate {
         let id = EventId { run: self.header.run.as_str().into(), begin_sample: begin.sample };
-        self.choice.fate(self.header.rule_name(begin.rule), &id)
+        self.choice.fate(&Holder::of(&self.header, begin.rule), &id)
     }
 
     /// Takes what was open as a source began.

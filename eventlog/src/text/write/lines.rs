@@ -43,7 +43,7 @@ pub(super) fn configuration(out: &mut Vec<u8>, header: &Header, reloads: u32) {
     out.extend(b"\t]\n");
 
     out.extend(b"\tRules: [\n");
-    for (_, rule) in header.numbered_rules().filter(|(_, rule)| rule.in_force(reloads)) {
+    for (_, rule) in header.numbered_rules().filter(|(_, rule)| rule.in_force(reloads) && !rule.echo) {
         out.extend(b"\t\t{\n");
         let _ = writeln!(out, "\t\t\tName: \"{}\",", rule.name);
         for each in &rule.conditions {

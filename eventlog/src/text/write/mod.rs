@@ -3,6 +3,9 @@
 //! The stream has each row once, and a capture's history comes before the note that announces the capture.
 //! The log has each capture's whole history after its column names, even if an earlier capture showed some of
 //! those rows. So the writer keeps the latest rows in a ring, and prints from it when a capture begins.
+//!
+//! A track that is one of several is also captured for the others' events. The log leaves those captures out, and
+//! is what the track would have written alone.
 
 mod allowance;
 mod digits;
@@ -10,6 +13,7 @@ mod lines;
 mod page;
 mod row;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use self::allowance::Allowance;
@@ -28,6 +32,8 @@ pub fn output(store: Box<dyn Store>, header: Arc<Header>, warn: Warn) -> Output 
         page: Page::new(Spool::new(store, header, lines::preamble, warn)),
         history,
         capturing: false,
+        incoming: Capture::default(),
+        open_events: BTreeSet::new(),
         allowance: Allowance::FULL,
         skipped_rows: 0,
         rows_between_captures: 0,
@@ -43,6 +49,9 @@ struct Writer {
     history: RowRing,
     /// Whether rows are printed as they come. Otherwise they only join the history.
     capturing: bool,
+    /// Of one of several tracks, the stream's latest capture and the rules that have an event open.
+    incoming: Capture,
+    open_events: BTreeSet<u32>,
     allowance: Allowance,
     /// Rows of histories that the log lacks, because the store refused a chunk while they were being printed.
     skipped_rows: u64,
@@ -61,6 +70,56 @@ impl Writer {
             lines::configuration(&mut spool.chunk.body, &spool.header, reloads);
             self.listed_reloads = reloads;
         }
+    }
+
+    /// Takes a note of one of several tracks, whose captures are made anew from its own events.
+    fn note_among_tracks(&mut self, note: &Note) -> bool {
+        let header = &self.page.spool.header;
+        match *note {
+            Note::Capture(capture) => self.incoming = capture,
+            Note::CaptureEnd(_) => {}
+            Note::Missed { rule, .. } if header.is_echo(rule) => {}
+            Note::Begin(marker) | Note::End(marker) if header.is_echo(marker.rule) => {}
+            Note::Begin(marker) | Note::Trigger(marker, _) => {
+                if !self.capturing {
+                    self.begin_capture(&self.capture_from(marker.sample));
+                    if !self.page.spool.has_room() {
+                        return false;
+                    }
+                }
+                self.open_events.insert(marker.rule);
+                self.print_note(note);
+            }
+            Note::End(marker) => {
+                self.open_events.remove(&marker.rule);
+                self.print_note(note);
+                // The line has been taken even if the store then refused it, so the capture ends here in any case.
+                if self.open_events.is_empty() {
+                    self.end_capture();
+                    self.page.spool.chunk.notes.push(Note::CaptureEnd(marker.sample));
+                }
+            }
+            _ => self.print_note(note),
+        }
+        true
+    }
+
+    /// The capture that an event on `sample` would have begun, had no other track's been under way.
+    fn capture_from(&self, sample: u64) -> Capture {
+        if self.incoming.sample == sample {
+            return self.incoming;
+        }
+        let by_number = sample.saturating_add(1).saturating_sub(self.page.spool.header.history_rows());
+        Capture {
+            first_sample: by_number.max(self.incoming.first_sample),
+            sample,
+            clock: self.incoming.clock,
+        }
+    }
+
+    fn end_capture(&mut self) {
+        self.capturing = false;
+        self.page.expected = None;
     }
 
     /// Writes the column names and the history.
@@ -124,17 +183,21 @@ impl Sink for Writer {
             return false;
         }
         self.list_new_rules(note);
+        if self.page.spool.header.track.is_some() {
+            return self.note_among_tracks(note);
+        }
+        self.print_note(note);
+        true
+    }
+}
+
+impl Writer {
+    fn print_note(&mut self, note: &Note) {
         let spool = &mut self.page.spool;
         match note {
-            Note::Capture(capture) => {
-                // A history can fill many chunks, so this notes the capture and sends them itself.
-                self.begin_capture(capture);
-                return true;
-            }
-            Note::CaptureEnd(_) => {
-                self.capturing = false;
-                self.page.expected = None;
-            }
+            // A history can fill many chunks, so this notes the capture and sends them itself.
+            Note::Capture(capture) => return self.begin_capture(capture),
+            Note::CaptureEnd(_) => self.end_capture(),
             Note::Begin(marker) | Note::Trigger(marker, _) => {
                 self.print_marker(tag::EVENT_START, marker, note);
             }
@@ -147,7 +210,6 @@ impl Sink for Writer {
         }
         self.page.spool.chunk.notes.push(*note);
         self.page.send_if_full();
-        true
     }
 }
 
@@ -169,6 +231,7 @@ impl Format for Writer {
     }
 
     fn rows_held(&self) -> u64 {
-        if self.page.spool.header.record_all { 0 } else { self.rows_between_captures }
+        let header = &self.page.spool.header;
+        if header.record_all || header.track.is_some() { 0 } else { self.rows_between_captures }
     }
 }

@@ -36,6 +36,9 @@ fn doubt_of_threshold(set: &RuleSet, condition: &Condition) -> Option<String> {
         Test::Above | Test::Below if is_total => format!(
             "{name} is a cumulative counter, so once past the threshold it stays there; use dt_gt, dt_lt or inc_gt"
         ),
+        Test::Changed if is_total => {
+            format!("{name} is a cumulative counter; for one that should not rise, use inc_gt")
+        }
         Test::Step if is_zero => "inc_gt with a threshold of 0 always matches; use 1 or more".to_owned(),
         Test::Below | Test::RiseBelow { .. } if is_out_of_reach => {
             format!("{name} cannot reach this threshold, so it always matches")

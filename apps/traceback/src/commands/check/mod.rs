@@ -1,5 +1,6 @@
 //! `traceback check`: validates a rules file, says each rule in words, and warns of rules that cannot work.
 
+mod cost;
 mod lint;
 mod ports;
 mod probe;
@@ -18,16 +19,16 @@ use review::Review;
 pub struct Args {
     #[command(flatten)]
     rules: RulesArgs,
-    /// Also see that this device has the counters, how often they change, and what a read costs
-    #[arg(short, long)]
-    device: Option<String>,
+    /// Also see that this device has the counters, how often they change, and what a read costs; may be repeated, or a pattern
+    #[arg(short, long = "device", value_name = "DEVICE")]
+    devices: Vec<String>,
     #[command(flatten)]
     sdk_log: SdkLogArgs,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     args.sdk_log.apply();
-    let review = Review::of(&args.rules, args.device.as_deref())?;
+    let review = Review::of(&args.rules, &args.devices)?;
     let mut out = terminal::stdout();
     review.write(&mut out)?;
     out.flush()?;

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 
 use traceback_diag_sampler::Port;
-use traceback_rules::RuleSet;
+use traceback_rules::{Pace, RuleSet};
 
 use super::probe::Findings;
 
 /// Says what `port=device` comes to on `device`, and warns of the IDs that read another port.
 pub fn compare(set: &RuleSet, device: &str, findings: &mut Findings) {
-    let Some(own) = Port::of_device(device) else { return };
+    let has_hardware = set.counters.iter().any(|counter| counter.origin.pace == Pace::OfHardware);
+    let Some(own) = has_hardware.then(|| Port::of_device(device)).flatten() else { return };
     if is_left_open(set) {
         findings.facts.push(format!("port=device is port {} on {device}", own.number));
-        findings.warnings.extend(own.assumption.clone());
     }
     let mut names_by_port: BTreeMap<u8, Vec<&str>> = BTreeMap::new();
     for counter in &set.counters {

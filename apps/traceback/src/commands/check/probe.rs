@@ -8,11 +8,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use traceback_diag_sampler::mend::{Finding, Treatment};
-use traceback_diag_sampler::{Column, OpenRequest, Selection, SelectionError, discover};
+use traceback_diag_sampler::{Column, discover};
 use traceback_engine::{Config, Engine};
 use traceback_rules::{Counter, Kind, RuleSet};
 
-use super::ports;
+use super::cost;
+use traceback_diag_sampler::catalogue::CounterId;
+use traceback_engine::internal::selection_of;
 
 const LOOK_EVERY: Duration = Duration::from_millis(1);
 /// A pause of this length or less may be only the time between our own looks.
@@ -38,36 +40,38 @@ pub struct Findings {
 
 /// Watches counters that need no device, such as files. Those may be on another host, so a failure is no fault.
 pub fn without_device(set: &RuleSet) -> Findings {
-    let mut findings = match selection(set) {
-        Ok(selection) if !selection.needs_device() => on_device(set, "").unwrap_or_default(),
+    let is_watchable = |counter: &Counter| !counter.origin.is_pattern && !counter.is_optional;
+    match selection_of(&set.counters) {
+        Ok(selection) if !selection.needs_device() && set.counters.iter().all(is_watchable) => {
+            Findings { facts: Vec::new(), ..on_device(set, "").unwrap_or_default() }
+        }
         _ => Findings::default(),
-    };
-    if ports::is_left_open(set) {
-        findings.facts.push("port=device is taken for port 0, since no device is named".to_owned());
     }
-    findings
 }
 
 /// Fails if the device cannot be opened, or lacks a counter.
 pub fn on_device(set: &RuleSet, device: &str) -> Result<Findings> {
     let mut findings = Findings::default();
-    // The engine refuses a bad selection as it starts, in its own words.
-    if let Ok(selection) = selection(set)
-        && selection.is_hardware()
-    {
-        // Hardware has no cache to watch, so no sample is read. But it must grant the file's own period.
-        selection.open(&OpenRequest { device, period_ns: set.period_ns, force: false })?.start()?;
-        ports::compare(set, device, &mut findings);
+    let selection = selection_of(&set.counters)?;
+    if selection.is_hardware() || set.counters.iter().any(waits_for_firmware) {
+        // There is no cache to watch, and these must not be read many times as often as a run would.
+        findings.facts.push(format!("cost: {}", cost::measure(set, &selection, device)?));
         return Ok(findings);
     }
     let mut period = LOOK_EVERY / 2;
     let ids = set.counters.iter().map(|counter| counter.id.as_str());
-    if let Some(cost) = discover::read_cost(device, ids, set.period_ns) {
+    let interface_cost = discover::read_cost(device, ids, set.period_ns);
+    if let Some(cost) = &interface_cost {
         period = period.max(cost.read * READS_IN_A_PERIOD);
         match cost.warning() {
             Some(warning) => findings.warnings.push(warning),
             None => findings.facts.push(format!("cost: {cost}")),
         }
+    }
+    let is_of_interface =
+        |counter: &Counter| CounterId::parse(&counter.id).is_ok_and(|id| id.is_of_interface());
+    if !set.counters.iter().all(is_of_interface) {
+        findings.facts.push(format!("cost: {}", cost::measure(set, &selection, device)?));
     }
     let engine = start_without_rules(set, device, period.as_nanos() as u64)?;
     for (column, watch) in watch(&engine, set).iter().enumerate() {
@@ -79,8 +83,9 @@ pub fn on_device(set: &RuleSet, device: &str) -> Result<Findings> {
     Ok(findings)
 }
 
-fn selection(set: &RuleSet) -> Result<Selection, SelectionError> {
-    Selection::new(set.counters.iter().map(column_of))
+fn waits_for_firmware(counter: &Counter) -> bool {
+    CounterId::parse(&counter.id).is_ok_and(|id| id.source().may_be_lacking())
+        || counter.id.starts_with("sysfs:")
 }
 
 fn column_of(counter: &Counter) -> Column<'_> {

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use anyhow::Result;
 use bytesize::ByteSize;
+use traceback_engine::internal::TrackPreview;
 use traceback_engine::{Config, Engine};
-use traceback_rules::{Options, Rule, RuleSet};
+use traceback_rules::{Join, Options, Rule, RuleSet};
 
-use super::lint;
 use super::probe::{self, Findings};
+use super::{lint, ports};
 use crate::commands::rules_file::RulesArgs;
 use crate::plural::count;
 use crate::terminal::plain;
@@ -18,83 +19,167 @@ use crate::terminal::plain;
 pub struct Review<'a> {
     path: &'a Path,
     set: RuleSet,
-    /// What a recorder's buffers would take.
-    memory: ByteSize,
-    /// The device that was seen to have the counters, if one was named.
-    device: Option<&'a str>,
+    tracks: Vec<Track>,
+    /// The devices that were seen to have the counters.
+    devices: Vec<String>,
+    /// What is true of no one track.
+    findings: Findings,
+}
+
+struct Track {
+    preview: TrackPreview,
     findings: Findings,
 }
 
 impl<'a> Review<'a> {
-    /// Fails if a recorder would refuse these rules, or this device.
-    pub fn of(rules: &'a RulesArgs, device: Option<&'a str>) -> Result<Self> {
+    /// Fails if a recorder would refuse these rules, or these devices.
+    pub fn of(rules: &'a RulesArgs, named: &[String]) -> Result<Self> {
         let set = rules.load_quietly(Options::default())?;
+        let named: Vec<&str> = named.iter().map(String::as_str).collect();
         // The files are named only so that their buffers count, as they do by default. Neither is opened.
-        let memory = Engine::builder(Config::from(set.clone()))
-            .recording("events.tbr")
-            .text_log("events.log")
-            .check()?;
-        let findings = match device {
-            Some(device) => probe::on_device(&set, device)?,
-            None => probe::without_device(&set),
-        };
-        Ok(Self { path: rules.path(), set, memory: ByteSize(memory), device, findings })
+        let builder =
+            Engine::builder(Config::from(set.clone())).recording("events.tbr").text_log("events.log");
+        let preview = builder.preview((!named.is_empty()).then_some(&named))?;
+        let mut findings = Findings { warnings: preview.warnings, ..Findings::default() };
+        let mut devices: Vec<String> = Vec::new();
+        let mut tracks = Vec::new();
+        for preview in preview.tracks {
+            let TrackPreview { device, set: own, .. } = &preview;
+            let own_findings =
+                if named.is_empty() { probe::without_device(own) } else { probe::on_device(own, device)? };
+            if !device.is_empty() && !devices.contains(device) {
+                ports::compare(&set, device, &mut findings);
+                devices.push(device.clone());
+            }
+            tracks.push(Track { preview, findings: own_findings });
+        }
+        if named.is_empty() && ports::is_left_open(&set) {
+            findings.facts.push("port=device is taken for port 0, since no device is named".to_owned());
+        }
+        Ok(Self { path: rules.path(), set, tracks, devices, findings })
     }
 
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        self.write_heading(out)?;
-        let mut warnings = self.set.warnings.len() + self.findings.warnings.len();
-        for rule in &self.set.rules {
-            self.write_rule(out, rule)?;
-            for doubt in self.doubts(rule) {
-                writeln!(out, "  warning: {doubt}")?;
-                warnings += 1;
+        let mut warnings = match &self.tracks[..] {
+            [only] => self.write_only_track(out, only)?,
+            several => self.write_tracks(out, several)?,
+        };
+        warnings += write_findings(out, "", &self.findings)?;
+        for warning in &self.set.warnings {
+            writeln!(out, "warning: {warning}")?;
+            warnings += 1;
+        }
+        let mut told: Vec<Said> = Vec::new();
+        for track in &self.tracks {
+            let earlier_tracks = told.len();
+            for rule in track.preview.set.rules.iter().filter(|rule| rule.join != Join::Part) {
+                let said = track.say(rule);
+                // Each device has the same rules.
+                if !told[..earlier_tracks].iter().any(|earlier| earlier.text == said.text) {
+                    write!(out, "{}", said.text)?;
+                    warnings += said.warnings;
+                    told.push(said);
+                }
             }
         }
         write!(out, "\nThe file is valid")?;
-        if let Some(device) = self.device {
-            write!(out, ", and {} has its counters", plain(device))?;
+        if !self.devices.is_empty() {
+            let verb = if self.devices.len() == 1 { "has" } else { "have" };
+            write!(out, ", and {} {verb} its counters", plain(&self.devices.join(", ")))?;
         }
-        writeln!(
-            out,
-            ": {}, {}.",
-            count(self.set.rules.len() as u64, "rule"),
-            count(warnings as u64, "warning")
-        )
+        writeln!(out, ": {}, {}.", count(told.len() as u64, "rule"), count(warnings as u64, "warning"))
     }
 
-    fn write_heading(&self, out: &mut impl Write) -> io::Result<()> {
-        let set = &self.set;
-        let name = plain(&self.path.display().to_string());
-        writeln!(out, "{name}: {} every {}", count(set.counters.len() as u64, "counter"), set.span(1))?;
-        let history_samples = 2 * set.depth;
-        let history = format!("{} ({})", set.span(history_samples), count(history_samples, "sample"));
-        writeln!(out, "history: {history}; memory: at most {} for all buffers", self.memory)?;
-        for fact in &self.findings.facts {
-            writeln!(out, "{}", plain(fact))?;
-        }
-        for warning in &self.findings.warnings {
-            writeln!(out, "warning: {}", plain(warning))?;
-        }
-        for warning in &set.warnings {
-            writeln!(out, "warning: {warning}")?;
-        }
-        Ok(())
+    /// Returns how many warnings it has written, as the next function does.
+    fn write_only_track(&self, out: &mut impl Write, track: &Track) -> io::Result<usize> {
+        writeln!(out, "{}: {}", self.name(), track.contents())?;
+        writeln!(out, "history: {}; memory: at most {} for all buffers", track.history(), track.memory())?;
+        write_findings(out, "", &track.findings)
     }
 
-    fn write_rule(&self, out: &mut impl Write, rule: &Rule) -> io::Result<()> {
-        let windows = rule.conditions.iter().filter_map(|condition| condition.test.window());
-        let longest_window = windows.max().unwrap_or(0);
-        let warm_up = self.set.span(longest_window.saturating_add(rule.begin_after - 1));
-        writeln!(out, "\n\"{}\"", rule.name)?;
-        writeln!(out, "  {}", self.set.describe(rule))?;
-        writeln!(out, "  warm-up: {warm_up} before it can first begin")
+    fn write_tracks(&self, out: &mut impl Write, tracks: &[Track]) -> io::Result<usize> {
+        let memory = ByteSize(tracks.iter().map(|track| track.preview.buffer_bytes).sum());
+        writeln!(out, "{}: {} tracks; memory: at most {memory} for all buffers", self.name(), tracks.len())?;
+        let mut warnings = 0;
+        for track in tracks {
+            writeln!(out, "{}: {}", plain(&track.title()), track.contents())?;
+            writeln!(out, "  history: {}; memory: at most {}", track.history(), track.memory())?;
+            warnings += write_findings(out, "  ", &track.findings)?;
+        }
+        Ok(warnings)
     }
 
-    fn doubts(&self, rule: &Rule) -> impl Iterator<Item = String> {
+    fn name(&self) -> String {
+        plain(&self.path.display().to_string())
+    }
+}
+
+/// Returns how many of them are warnings.
+fn write_findings(out: &mut impl Write, indent: &str, findings: &Findings) -> io::Result<usize> {
+    for fact in &findings.facts {
+        writeln!(out, "{indent}{}", plain(fact))?;
+    }
+    for warning in &findings.warnings {
+        writeln!(out, "{indent}warning: {}", plain(warning))?;
+    }
+    Ok(findings.warnings.len())
+}
+
+/// The lines about one rule.
+struct Said {
+    text: String,
+    warnings: usize,
+}
+
+impl Track {
+    /// Such as `mlx5_0 (netdev+rdma)`.
+    fn title(&self) -> String {
+        let TrackPreview { device, set, sources, .. } = &self.preview;
+        let is_host_wide = set.counters.iter().all(|counter| counter.origin.is_host_wide);
+        let owner = if is_host_wide {
+            "host"
+        } else if device.is_empty() {
+            "each device"
+        } else {
+            device
+        };
+        format!("{owner} ({sources})")
+    }
+
+    fn contents(&self) -> String {
+        let set = &self.preview.set;
+        let derived = if set.derived.is_empty() {
+            String::new()
+        } else {
+            format!(", and {} derived", set.derived.len())
+        };
+        format!("{} every {}{derived}", count(set.counters.len() as u64, "counter"), set.span(1))
+    }
+
+    fn history(&self) -> String {
+        let samples = 2 * self.preview.set.depth;
+        format!("{} ({})", self.preview.set.span(samples), count(samples, "sample"))
+    }
+
+    fn memory(&self) -> ByteSize {
+        ByteSize(self.preview.buffer_bytes)
+    }
+
+    fn say(&self, rule: &Rule) -> Said {
+        let set = &self.preview.set;
+        let longest_window =
+            rule.conditions.iter().filter_map(|condition| condition.test.window()).max().unwrap_or(0);
+        let warm_up = set.span(longest_window.saturating_add(rule.begin_after - 1));
+        let mut lines = vec![
+            format!("\n\"{}\"", plain(&rule.name)),
+            format!("  {}", plain(&set.describe(rule))),
+            format!("  warm-up: {warm_up} before it can first begin"),
+        ];
         let of_conditions = rule.conditions.iter().filter_map(|condition| {
-            lint::doubt(&self.set, condition, self.findings.refresh_times.get(&condition.column).copied())
+            lint::doubt(set, condition, self.findings.refresh_times.get(&condition.column).copied())
         });
-        of_conditions.chain(lint::doubt_of_onset(&self.set, rule))
+        let doubts: Vec<String> = of_conditions.chain(lint::doubt_of_onset(set, rule)).collect();
+        lines.extend(doubts.iter().map(|doubt| format!("  warning: {}", plain(doubt))));
+        Said { text: lines.join("\n") + "\n", warnings: doubts.len() }
     }
 }

@@ -14,6 +14,13 @@ pub struct LineRate {
 }
 
 impl LineRate {
+    pub const USUAL: Self = Self { megabits_a_second: 400_000 };
+
+    /// `None` if no port has such a rate.
+    pub fn of_megabits(megabits: u64) -> Option<Self> {
+        PLAUSIBLE_MEGABITS.contains(&(megabits as f64)).then_some(Self { megabits_a_second: megabits as u32 })
+    }
+
     pub fn gigabits(self) -> f64 {
         f64::from(self.megabits_a_second) / 1000.0
     }

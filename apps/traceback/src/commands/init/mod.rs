@@ -8,21 +8,28 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::export::Destination;
+use crate::terminal::plain;
+use crate::usage::usage;
 pub use line_rate::LineRate;
+use traceback_diag_sampler::{discover, sources};
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(value_enum, ignore_case = true)]
-    pack: Pack,
+    /// [default: the one that suits -d]
+    #[arg(value_enum, ignore_case = true, required_unless_present = "device")]
+    pack: Option<Pack>,
+    /// Pick the starter for this device, and read its link's speed
+    #[arg(short, long)]
+    device: Option<String>,
     /// For roce: the port, from 0, or that of whichever device is recorded
     #[arg(long, value_name = "N|device", default_value = "device", value_parser = parse_port)]
     port: String,
-    /// For roce: the lossless priority
+    /// For roce and rdma: the lossless priority
     #[arg(long, value_name = "N", default_value = "3", value_parser = clap::value_parser!(u8).range(..8))]
     priority: u8,
-    /// For roce: the line rate
-    #[arg(long, default_value = "400G")]
-    speed: LineRate,
+    /// For roce and rdma: the line rate [default: the device's, else 400G]
+    #[arg(long)]
+    speed: Option<LineRate>,
     /// Write here instead of to stdout
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -30,9 +37,11 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Pack {
-    /// Microbursts, PFC storms, PCIe stalls and collective stalls, from DOCA hardware counters
+    /// Microbursts, PFC storms, PCIe and collective stalls from DOCA's hardware counters, and all that rdma has
     Roce,
-    /// Drops, errors and carrier changes on any interface
+    /// Retransmissions, pauses, link and PCIe faults on an RDMA port, with no DOCA
+    Rdma,
+    /// Drops, errors, carrier changes and the kernel's own overflows, on any interface
     Linux,
 }
 
@@ -46,9 +55,16 @@ fn parse_port(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let text = match args.pack {
+    let device = args.device.as_deref().map(first_match).transpose()?;
+    let pack = match (args.pack, &device) {
+        (Some(pack), _) => pack,
+        (None, Some(device)) => best_pack(device),
+        (None, None) => return Err(usage("name a starter, or a device to pick one for")),
+    };
+    let text = match pack {
         Pack::Linux => include_str!("linux.json").to_owned(),
-        Pack::Roce => roce_rules(args),
+        Pack::Rdma => fill_in(include_str!("rdma.json"), args, device.as_deref()),
+        Pack::Roce => fill_in(include_str!("roce.json"), args, device.as_deref()),
     };
     let mut out = Destination::new_file(args.output.as_deref())?;
     out.write_all(text.as_bytes())?;
@@ -56,13 +72,48 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-/// The RoCE pack, with its thresholds set as shares of the line rate.
-fn roce_rules(args: &Args) -> String {
-    include_str!("roce.json")
+/// The first device that `-d` stands for. Fails if there is none.
+fn first_match(argument: &str) -> Result<String> {
+    // Named twice, even a plain name is looked for.
+    Ok(discover::expand(&[argument, argument])?.swap_remove(0))
+}
+
+fn best_pack(device: &str) -> Pack {
+    let has_rdma = discover::names_of(device).iter().any(|names| names.rdma.is_some());
+    let (pack, why) = match discover::lack_of_hardware(device) {
+        None => (Pack::Roce, "has DOCA's hardware counters, so this is the roce starter".to_owned()),
+        Some(lack) if has_rdma => {
+            (Pack::Rdma, format!("has RDMA counters, so this is the rdma starter; for roce: {lack}"))
+        }
+        Some(_) => (Pack::Linux, "has no RDMA counters, so this is the linux starter".to_owned()),
+    };
+    tracing::info!("{}", plain(&format!("{device} {why}")));
+    pack
+}
+
+fn line_rate(args: &Args, device: Option<&str>) -> LineRate {
+    let of_device = || sources::port_rate(device?).and_then(LineRate::of_megabits);
+    args.speed.or_else(of_device).unwrap_or_else(|| {
+        if let Some(device) = device {
+            tracing::warn!(
+                "{} does not say its speed, so 400G is assumed; set it with --speed",
+                plain(device)
+            );
+        }
+        LineRate::USUAL
+    })
+}
+
+/// A RoCE pack, with the part that both have, and its thresholds set as shares of the line rate.
+fn fill_in(pack: &str, args: &Args, device: Option<&str>) -> String {
+    let speed = line_rate(args, device);
+    pack.replace("$COUNTERS\n", include_str!("common-counters.txt"))
+        .replace("$SLOW", if pack.contains("port_rx_bytes") { "" } else { ", \"period\": \"100ms\"" })
+        .replace("$RULES\n", include_str!("common-rules.txt"))
         .replace("$PORT", &args.port)
         .replace("$PRIORITY", &args.priority.to_string())
-        .replace("$SPEED", &args.speed.percent(100))
-        .replace("$HALF", &args.speed.percent(50))
-        .replace("$BUSY", &args.speed.percent(40))
-        .replace("$IDLE", &args.speed.percent(2))
+        .replace("$SPEED", &speed.percent(100))
+        .replace("$HALF", &speed.percent(50))
+        .replace("$BUSY", &speed.percent(40))
+        .replace("$IDLE", &speed.percent(2))
 }

@@ -7,6 +7,8 @@ use std::time::Duration;
 use anyhow::Result;
 use bytesize::ByteSize;
 use clap::ValueEnum;
+use clap::builder::NonEmptyStringValueParser;
+use traceback_diag_sampler::discover;
 use traceback_eventlog::disk::Place;
 use traceback_rules::{Options, RuleSet};
 use tracing::level_filters::LevelFilter;
@@ -21,9 +23,9 @@ use crate::{durations, logging};
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// The device: a PCI address, an RDMA name or an interface
-    #[arg(short, long)]
-    pub device: Option<String>,
+    /// A device: a PCI address, an RDMA name, an interface, or a pattern such as 'mlx5_*'; may be repeated
+    #[arg(short, long = "device", value_name = "DEVICE")]
+    pub devices: Vec<String>,
     #[command(flatten)]
     pub rules: RulesArgs,
     /// The text log; - is stdout
@@ -56,7 +58,7 @@ pub struct Args {
     /// The text log's first column [default: doca with a DOCA device, else ns]
     #[arg(long, value_enum, ignore_case = true)]
     pub timestamps: Option<TimestampForm>,
-    /// The sampler's CPU [default: the last one allowed]
+    /// The sampler's CPU [default: the last one that no other recorder has]
     #[arg(long, value_name = "N|none")]
     pub cpu: Option<CpuChoice>,
     /// How often the device is drained and the rules are judged
@@ -84,6 +86,9 @@ pub struct Args {
 #[group(skip)]
 #[command(next_help_heading = "Fleet")]
 pub struct FleetArgs {
+    /// What the outputs call this host, such as the server that a DPU is in [default: its own name]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub hostname: Option<String>,
     /// DOCA's level_labels.ini [default: from its two standard places, if present]
     #[arg(long, value_name = "FILE|none")]
     labels: Option<PathBuf>,
@@ -131,9 +136,9 @@ pub enum Overflow {
 }
 
 impl Args {
-    /// The device's name. It is empty if none was given, which suits counters that are read from files.
-    pub fn device_name(&self) -> &str {
-        self.device.as_deref().unwrap_or_default()
+    /// What `-d` says. There need be no device for counters that are the host's.
+    pub fn device_names(&self) -> Vec<&str> {
+        self.devices.iter().map(String::as_str).collect()
     }
 
     /// Reads the rules file as it is at this moment.
@@ -176,7 +181,9 @@ impl Args {
             Some(path) if path == "none" => FileChoice::NoFile,
             Some(path) => FileChoice::Named(path.clone()),
         };
-        labels::Settings { file, extra: self.fleet.label.clone(), device: self.device_name().to_owned() }
+        // A name that is no device's is refused as the engine starts.
+        let devices = discover::expand(&self.device_names()).unwrap_or_default();
+        labels::Settings { file, extra: self.fleet.label.clone(), devices }
     }
 }
 

@@ -13,14 +13,16 @@ use super::cpus::Placement;
 use crate::usage::usage;
 
 /// An engine with these rules, and with the outputs, limits and CPUs that the flags ask for.
-pub fn from_flags(args: &Args, rules: &RuleSet) -> Result<Builder> {
-    let placement = Placement::new(args.cpu);
+pub fn from_flags(args: &Args, rules: &RuleSet, placement: &Placement) -> Result<Builder> {
     let mut builder = Engine::builder(Config::from(rules.clone()))
         .max_disk(args.max_disk.as_u64())
         .poll_interval(args.poll_interval)
         .wait_on_overflow(args.on_overflow == Overflow::Wait)
         .record_all(args.record_all)
-        .cpus(placement.others);
+        .cpus(placement.others.clone());
+    if let Some(name) = &args.fleet.hostname {
+        builder = builder.host(name);
+    }
     builder = with_text_log(builder, args)?;
     builder = with_recording(builder, args)?;
     if let Some(size) = args.max_write.0 {

@@ -1,6 +1,8 @@
 //! Which CPU the sampler gets, and which are left to the engine's other threads.
 
+use std::fs::{File, TryLockError};
 use std::str::FromStr;
+use std::sync::Arc;
 
 /// The value of `--cpu`.
 #[derive(Clone, Copy)]
@@ -20,27 +22,58 @@ impl FromStr for CpuChoice {
     }
 }
 
+#[derive(Clone)]
 pub struct Placement {
     /// The CPU that the sampler is pinned to, if it is pinned.
     pub sampler: Option<usize>,
     /// The CPUs that the writers may use.
     pub others: Vec<usize>,
+    /// Keeps other recorders off the sampler's CPU, for as long as it is open.
+    _claim: Option<Arc<File>>,
 }
 
 impl Placement {
-    /// Shares out the CPUs that this process may use. With no `choice`, the sampler gets the last of them.
+    /// Shares out the CPUs that this process may use. With no `choice`, the sampler gets the last of them
+    /// that no other recorder has.
     pub fn new(choice: Option<CpuChoice>) -> Self {
         let allowed = core_affinity::get_core_ids().unwrap_or_default();
         let mut others: Vec<usize> = allowed.iter().map(|core| core.id).collect();
-        let sampler = match choice {
-            Some(CpuChoice::Pinned(cpu)) => Some(cpu),
-            Some(CpuChoice::Unpinned) => None,
-            None => others.last().copied(),
+        let Choice { cpu: sampler, claim } = match choice {
+            Some(CpuChoice::Pinned(cpu)) => {
+                Choice::claim(cpu).unwrap_or(Choice { cpu: Some(cpu), claim: None })
+            }
+            Some(CpuChoice::Unpinned) => Choice { cpu: None, claim: None },
+            None => Choice::among(&others),
         };
         // The writers keep off the sampler's CPU, unless that would pin them all to a single one.
         if others.len() > 2 {
             others.retain(|&cpu| Some(cpu) != sampler);
         }
-        Self { sampler, others }
+        Self { sampler, others, _claim: claim.map(Arc::new) }
+    }
+}
+
+struct Choice {
+    cpu: Option<usize>,
+    claim: Option<File>,
+}
+
+impl Choice {
+    /// With more recorders than CPUs, the rest spread themselves by their process IDs.
+    fn among(cpus: &[usize]) -> Self {
+        cpus.iter().rev().find_map(|&cpu| Self::claim(cpu)).unwrap_or_else(|| {
+            let index = (std::process::id() as usize).checked_rem(cpus.len());
+            Self { cpu: index.map(|index| cpus[index]), claim: None }
+        })
+    }
+
+    /// `None` if another recorder has this CPU. A claim is a lock on the CPU's folder in sysfs, which needs no
+    /// privilege, leaves no file behind, and ends with its process.
+    fn claim(cpu: usize) -> Option<Self> {
+        let folder = File::open(format!("/sys/devices/system/cpu/cpu{cpu}")).ok();
+        if let Some(Err(TryLockError::WouldBlock)) = folder.as_ref().map(File::try_lock) {
+            return None;
+        }
+        Some(Self { cpu: Some(cpu), claim: folder })
     }
 }

@@ -45,13 +45,14 @@ pub fn run(args: &Args) -> Result<()> {
     let labels = Labels::load(args.label_settings())?;
     let summary_file = open_summary_file(args)?;
     let server = Server::bind(&args.fleet.listen, args.fleet.token_file.as_deref())?;
-    let sampler_cpu = Placement::new(args.cpu).sampler;
+    let placement = Placement::new(args.cpu);
+    let sampler_cpu = placement.sampler;
     let exporter = match &args.fleet.otlp {
         Some(url) => Some(Exporter::start(url.as_deref(), sampler_cpu)?),
         None => None,
     };
 
-    let mut runner = Runner::new(args, rules, labels, exporter.clone(), requests.clone());
+    let mut runner = Runner::new(args, rules, labels, placement, exporter.clone(), requests.clone());
     let first_engine = runner.start()?;
     let settings = recorder::Settings {
         recording: args.recording(),

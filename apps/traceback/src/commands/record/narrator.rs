@@ -51,7 +51,9 @@ impl Narrator {
             None if value.is_empty() => String::new(),
             None => format!(" ({}{value})", wording.value_prefix),
         };
-        info!("event {}: \"{}\" at sample {}{detail}", wording.verb, event.rule(), event.sample());
+        let run = event.run();
+        let place = if run.has_other_tracks() { format!(" on {}", run.device()) } else { String::new() };
+        info!("event {}: \"{}\"{place} at sample {}{detail}", wording.verb, event.rule(), event.sample());
     }
 
     fn tell_of_skipped(&mut self) {

@@ -4,31 +4,33 @@
 //! run is refused, where that can be foreseen, before the old run and its history are given up.
 
 use anyhow::{Result, bail};
-use traceback_diag_sampler::{Column, OpenRequest, Selection};
-use traceback_engine::SourceState;
-use traceback_rules::{Kind, RuleSet};
+use traceback_diag_sampler::OpenRequest;
+use traceback_engine::internal::{TrackPreview, selection_of};
+use traceback_engine::{Config, Engine, SourceState, TrackStats};
+use traceback_rules::RuleSet;
 
-/// `old_source` is the state of the run that `rules` would replace.
-pub fn check_device(rules: &RuleSet, device: &str, old_source: SourceState) -> Result<()> {
-    const NEEDS_A_NEW_RUN: &str = "the counters, period or depth have changed, which takes a new run";
-    if old_source == SourceState::Hung {
+const NEEDS_A_NEW_RUN: &str = "the counters, period or depth have changed, which takes a new run";
+
+/// `old_tracks` are those of the run that `rules` would replace.
+pub fn check_devices(rules: &RuleSet, devices: &[&str], old_tracks: &[TrackStats]) -> Result<()> {
+    let is_any = |state: SourceState| old_tracks.iter().any(|track| track.source_state == state);
+    if is_any(SourceState::Hung) {
         bail!("{NEEDS_A_NEW_RUN}, but a call to the device hangs; reload again once it has returned");
     }
-    let selection = Selection::new(rules.counters.iter().map(|counter| Column {
-        id: &counter.id,
-        is_total: counter.kind != Some(Kind::Gauge),
-        bits: counter.bits,
-    }))?;
-    // Hardware counters have one owner at a time, so they cannot be opened for a trial.
-    if selection.is_hardware() {
-        if old_source == SourceState::Away {
-            bail!("{NEEDS_A_NEW_RUN}, but the device is away; reload again once it is back");
+    let preview = Engine::builder(Config::from(rules.clone())).max_disk(u64::MAX).preview(Some(devices))?;
+    for TrackPreview { device, set, .. } in preview.tracks {
+        let selection = selection_of(&set.counters)?;
+        // Hardware counters have one owner at a time, so they cannot be opened for a trial.
+        if selection.is_hardware() {
+            if is_any(SourceState::Away) {
+                bail!("{NEEDS_A_NEW_RUN}, but the device is away; reload again once it is back");
+            }
+            continue;
         }
-        return Ok(());
+        if selection.needs_device() && device.is_empty() {
+            bail!("these counters need a device; name one with -d");
+        }
+        selection.open(&OpenRequest { device: &device, period_ns: set.period_ns, force: false })?;
     }
-    if selection.needs_device() && device.is_empty() {
-        bail!("these counters need a device; name one with -d");
-    }
-    selection.open(&OpenRequest { device, period_ns: rules.period_ns, force: false })?;
     Ok(())
 }

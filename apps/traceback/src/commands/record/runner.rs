@@ -2,9 +2,11 @@
 
 use std::sync::mpsc::{self, Receiver, Sender};
 
+use super::cpus::Placement;
 use anyhow::{Result, anyhow};
+use traceback_engine::TrackStats;
 use traceback_engine::{Builder, Config, Engine, Error, Handle, Notice};
-use traceback_rules::RuleSet;
+use traceback_rules::{RuleSet, words};
 use tracing::{debug, info, warn};
 
 use super::args::Args;
@@ -21,6 +23,7 @@ pub struct Runner<'a> {
     /// The rules in force.
     rules: RuleSet,
     labels: Labels,
+    placement: Placement,
     exporter: Option<Exporter>,
     /// The main thread's inbox, which each engine tells of its end.
     requests: Sender<Request>,
@@ -34,10 +37,11 @@ impl<'a> Runner<'a> {
         args: &'a Args,
         rules: RuleSet,
         labels: Labels,
+        placement: Placement,
         exporter: Option<Exporter>,
         requests: Sender<Request>,
     ) -> Self {
-        Self { args, rules, labels, exporter, requests, starts: 0, engine: None }
+        Self { args, rules, labels, placement, exporter, requests, starts: 0, engine: None }
     }
 
     pub fn is_running(&self) -> bool {
@@ -56,18 +60,22 @@ impl<'a> Runner<'a> {
         if force {
             warn!("taking ownership of the counters by force; their other owner, if any, may be disturbed");
         }
-        let first_line = self.first_line();
+
         self.starts += 1;
 
-        let mut builder = builder::from_flags(self.args, &self.rules)?.force_ownership(force);
-        for (key, value) in self.labels.current() {
+        let mut builder =
+            builder::from_flags(self.args, &self.rules, &self.placement)?.force_ownership(force);
+        for (key, value) in &self.labels.current().of_host {
             builder = builder.label(key, value);
+        }
+        for (device, labels) in &self.labels.current().of_devices {
+            builder = builder.device_labels(device, labels.clone());
         }
         // The narrator waits until `hold` is dropped, so that a quick event cannot come before the first line.
         let (hold, released) = mpsc::channel();
-        let engine = self.with_subscribers(builder, released).start_device(self.args.device_name())?;
+        let engine = self.with_subscribers(builder, released).start_devices(&self.args.device_names())?;
         self.log_rules();
-        info!("{first_line}");
+        self.log_tracks(&engine.handle().stats().tracks);
         drop(hold);
 
         let handle = engine.handle().clone();
@@ -119,8 +127,15 @@ impl<'a> Runner<'a> {
     pub fn refresh_labels(&mut self) {
         let have_changed = self.labels.refresh();
         if have_changed && let Some(engine) = &self.engine {
-            let outcome = engine.handle().set_labels(self.labels.current().clone());
-            if outcome.is_ok() {
+            let labels = self.labels.current();
+            let set_for = |track: &TrackStats| {
+                let device = track.run.device();
+                engine.handle().set_device_labels(
+                    device,
+                    labels.of_devices.get(device).unwrap_or(&labels.of_host).clone(),
+                )
+            };
+            if engine.handle().stats().tracks.iter().try_for_each(set_for).is_ok() {
                 info!("the labels have changed");
             }
         }
@@ -129,9 +144,9 @@ impl<'a> Runner<'a> {
     /// Replaces the engine with one that has `rules`. If that cannot start, one with the old rules does.
     fn restart(&mut self, rules: RuleSet, recorder: &Recorder) -> Result<()> {
         // Whatever can be foreseen is refused while the old engine still runs.
-        builder::from_flags(self.args, &rules)?.check()?;
+        builder::from_flags(self.args, &rules, &self.placement)?.check()?;
         if let Some(engine) = &self.engine {
-            preflight::check_device(&rules, self.args.device_name(), engine.handle().source_state())?;
+            preflight::check_devices(&rules, &self.args.device_names(), &engine.handle().stats().tracks)?;
         }
         self.stop();
         let old_rules = std::mem::replace(&mut self.rules, rules);
@@ -178,19 +193,46 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// The line that says what a run watches and writes.
-    fn first_line(&self) -> String {
-        let set = &self.rules;
+    /// Says what a run watches and writes.
+    fn log_tracks(&self, tracks: &[TrackStats]) {
         let outputs: Vec<String> =
             self.args.outputs().iter().map(|path| path.display().to_string()).collect();
-        plain(&format!(
-            "watching {}: {} every {}, {}, {} of history; writing {}",
-            self.args.device.as_deref().unwrap_or("files"),
-            count(set.counters.len() as u64, "counter"),
-            set.span(1),
-            count(set.rules.len() as u64, "rule"),
-            set.span(2 * set.depth),
-            if outputs.is_empty() { "nothing".to_owned() } else { outputs.join(" and ") },
-        ))
+        let outputs = if outputs.is_empty() { "nothing".to_owned() } else { outputs.join(" and ") };
+        let contents = |track: &TrackStats| {
+            let counters = count(track.latest.len() as u64, "counter");
+            let period = words::duration(track.run.period().as_nanos() as f64);
+            format!("{counters} every {period}, {}", count(track.rules.len() as u64, "rule"))
+        };
+        if let [only] = tracks {
+            let period_ns = only.run.period().as_nanos() as u64;
+            let history = words::duration(2.0 * self.rules.depth_at(period_ns) as f64 * period_ns as f64);
+            let device = only.run.device();
+            return info!(
+                "{}",
+                plain(&format!(
+                    "watching {device}: {}, {history} of history; writing {outputs}",
+                    contents(only)
+                ))
+            );
+        }
+        let history = self.rules.span(2 * self.rules.depth);
+        info!(
+            "{}",
+            plain(&format!(
+                "watching {} tracks, with {history} of history or more; writing {outputs}",
+                tracks.len()
+            ))
+        );
+        for track in tracks {
+            info!(
+                "{}",
+                plain(&format!("  {} ({}): {}", track.run.device(), track.run.sources(), contents(track)))
+            );
+        }
+        if self.args.recording().is_none() {
+            warn!(
+                "a text log holds only the first track, so with --recording none the others' events are not kept"
+            );
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! `traceback replay`: runs rules over earlier data, through the same engine as a live run.
 //!
-//! This thread reads the data, picks the columns that the rules name (`columns`), and sends them in batches
+//! This thread reads the data, picks the columns that the rules name (`tracks`, `columns`), and sends them in batches
 //! (`player`) to an engine whose source is those batches (`tape`). The engine writes an ordinary recording for
 //! each run of the data (`recordings`), and the events in those are what is listed.
 
@@ -8,6 +8,7 @@ mod columns;
 mod player;
 mod recordings;
 mod tape;
+mod tracks;
 
 use std::path::PathBuf;
 
@@ -17,7 +18,7 @@ use super::events;
 use super::rules_file::RulesArgs;
 use crate::reading::TableArgs;
 pub use columns::match_columns;
-pub use player::{Setup, play_each_run, wanted_columns};
+pub use player::{Setup, TrackSetup, play_each_run, wanted_columns};
 use recordings::Recordings;
 
 #[derive(clap::Args)]

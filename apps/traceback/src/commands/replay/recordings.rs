@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use tempfile::TempDir;
 use traceback_read::Run;
-use traceback_rules::{Options, RuleSet, words};
+use traceback_rules::Options;
 use tracing::warn;
 
 use super::player::{Setup, play_each_run};
-use crate::commands::rules_file::{RulesArgs, on_port_of};
+use super::tracks::{Strides, tracks_for};
+use crate::commands::rules_file::{RulesArgs, for_data};
 use crate::export::Destination;
 use crate::reading::{self, TableArgs};
 use crate::usage::usage;
@@ -30,7 +31,10 @@ impl Recordings {
         rules_file: &RulesArgs,
         output: Option<&Path>,
     ) -> Result<Self> {
-        let rules = rules_file.load(Options::default())?;
+        // This reading finds the file's faults. It may be valid only with its sources' periods, or only without.
+        let rules = rules_file
+            .load(for_data(None))
+            .or_else(|fault| rules_file.load(Options::default()).map_err(|_| fault))?;
         let files = table.open(data, Some(&rules))?;
         let copy = open_copy(output, &reading::paths_in_use(data, &files), rules_file)?;
         if !files.runs().all(Run::keeps_all_samples) {
@@ -38,12 +42,13 @@ impl Recordings {
         }
 
         let mut recordings = Self { folder: tempfile::tempdir()?, paths: Vec::new() };
-        let stats_by_run = play_each_run(&files, |run| {
-            let rules = on_port_of(run, at_period_of(run, &rules, rules_file)?);
+        let strides = Strides::survey(&files);
+        let stats_by_run = play_each_run(&files, |runs| {
+            let tracks = tracks_for(runs, &strides, rules_file, rules.period_ns)?;
             if copy.is_some() && !recordings.paths.is_empty() {
                 return Err(usage("-o holds one run, and these files have more; replay them one at a time"));
             }
-            Ok(Setup { rules, recording: recordings.create_next()? })
+            Ok(Setup { tracks, recording: recordings.create_next()? })
         })?;
         if stats_by_run.iter().all(|stats| stats.samples == 0) {
             bail!("the data has no samples");
@@ -85,17 +90,4 @@ fn open_copy(output: Option<&Path>, data: &[PathBuf], rules_file: &RulesArgs) ->
     let mut in_use = data.to_vec();
     in_use.push(rules_file.path().to_owned());
     Ok(Some(Destination::for_evidence(Some(output), &in_use)?))
-}
-
-/// The rules for `run`. If its period is not the one that they state, their file is read again for its own.
-fn at_period_of(run: &Run, rules: &RuleSet, rules_file: &RulesArgs) -> Result<RuleSet> {
-    if run.period_ns() == rules.period_ns {
-        return Ok(rules.clone());
-    }
-    warn!(
-        "the data has a sample every {}, not {}; durations and rates are converted, plain counts are not",
-        words::duration(run.period_ns() as f64),
-        words::duration(rules.period_ns as f64)
-    );
-    rules_file.load_quietly(Options { period_ns: Some(run.period_ns()), ..Options::default() })
 }

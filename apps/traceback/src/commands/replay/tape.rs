@@ -42,7 +42,8 @@ impl Source for Tape {
     }
 
     fn read(&mut self, rows: &mut [u64]) -> Result<Reply, SourceError> {
-        if self.words_given == self.current.rows.len() {
+        // An empty batch only lets its sender know that all before it have been judged.
+        while self.words_given == self.current.rows.len() {
             let Ok(next) = self.batches.recv() else { return Ok(Reply::new(0, Next::Never)) };
             self.current = next;
             self.words_given = 0;

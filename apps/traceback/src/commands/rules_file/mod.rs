@@ -5,9 +5,10 @@ mod counter_list;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use traceback_diag_sampler::{Port, catalogue};
+use traceback_diag_sampler::Port;
+use traceback_engine::internal::look_up;
 use traceback_read::Run;
-use traceback_rules::{Columns, Context, Counter, Kind, Options, RuleSet};
+use traceback_rules::{Columns, Context, Options, RuleSet};
 
 use crate::text_file::read_text;
 
@@ -61,10 +62,15 @@ pub fn parse(text: &str, origin: &str, options: Options) -> Result<RuleSet> {
     Ok(RuleSet::parse_named(text.as_bytes(), origin, context(options))?)
 }
 
+/// The options for data that has a sample of every counter every `period_ns`, or at the file's own period.
+pub fn for_data(period_ns: Option<u64>) -> Options<'static> {
+    Options { period_ns, period_of: Some(&|_| None), ..Options::default() }
+}
+
 /// The same rules for recorded `data`, in which `port=device` is the data's only port, or else port 0.
-pub fn on_port_of(data: &Run, mut set: RuleSet) -> RuleSet {
+pub fn on_port_of<'a>(data: impl IntoIterator<Item = &'a Run>, mut set: RuleSet) -> RuleSet {
     let wanted: Vec<&str> = set.counters.iter().map(|counter| counter.id.as_str()).collect();
-    let present: Vec<&str> = data.counters().iter().map(|counter| counter.id()).collect();
+    let present: Vec<&str> = data.into_iter().flat_map(Run::counters).map(|counter| counter.id()).collect();
     let port = Port::of_data(&present, &wanted);
     if let Some(assumption) = &port.assumption {
         tracing::warn!("{assumption}");
@@ -76,19 +82,7 @@ pub fn on_port_of(data: &Run, mut set: RuleSet) -> RuleSet {
 }
 
 fn context(options: Options) -> Context {
-    Context { resolve: &look_up_counter, options }
-}
-
-/// Tells the rules crate, which knows nothing of devices, what the catalogue says of a `data_id`.
-fn look_up_counter(data_id: &str) -> Result<Counter, String> {
-    let description = catalogue::describe(data_id)?;
-    Ok(Counter {
-        name: description.default_name,
-        id: description.id,
-        kind: description.facts.gauge.map(|is_gauge| if is_gauge { Kind::Gauge } else { Kind::Counter }),
-        unit: description.facts.unit.map(str::to_owned),
-        bits: None,
-    })
+    Context { resolve: &look_up, options }
 }
 
 /// The columns in the file that `--data-ids` names.

@@ -108,7 +108,15 @@ fn write_anew(args: &Args) -> Result<String> {
 }
 
 fn take_census(files: &Files) -> Result<Census> {
-    Census::take(files, files.runs().next().context("the data has no samples")?)
+    let run = files.runs().next().context("the data has no samples")?;
+    if run.track().is_some() {
+        tracing::warn!(
+            "the recording has several tracks, and only the first is used: {} ({})",
+            run.device(),
+            run.sources()
+        );
+    }
+    Census::take(files, run)
 }
 
 /// The report keeps out of the way of rules that go to stdout.

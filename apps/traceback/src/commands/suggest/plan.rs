@@ -26,7 +26,7 @@ impl Plan {
     pub fn new(source: &Source, census: &Census) -> Result<Self> {
         let run = census.run.clone();
         let stated = source.parse(None)?;
-        let set = on_port_of(&run, source.parse(Some(run.period_ns()))?);
+        let set = on_port_of([&run], source.parse(Some(run.period_ns()))?);
         // A column that the data lacks refuses a replay only if some rule needs it.
         let mut sources = match_columns(&RuleSet { rules: Vec::new(), ..set.clone() }, &run)?;
         for source in &mut sources {
@@ -70,6 +70,9 @@ impl Plan {
                 "its conditions describe one state together, which normal data does not show".to_owned(),
             );
         };
+        if condition.test == Test::Changed {
+            return Some("changed has no threshold".to_owned());
+        }
         if condition.test == Test::Step {
             return Some("inc_gt counts without a window, so it has no normal level".to_owned());
         }

@@ -91,7 +91,9 @@ impl Recent {
     pub fn measure(&self, condition: &Condition) -> Option<f64> {
         let column = condition.column;
         match condition.test {
-            Test::Above | Test::Below | Test::Step => self.value(column).map(|value| value as f64),
+            Test::Above | Test::Below | Test::Step | Test::Changed => {
+                self.value(column).map(|value| value as f64)
+            }
             Test::RiseAbove { window } | Test::RiseBelow { window } if condition.rate.is_some() => {
                 self.window(window, Side::Earlier)?.rise_at_its_pace(column)
             }

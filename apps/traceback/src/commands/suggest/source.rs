@@ -9,6 +9,8 @@ use traceback_rules::{Options, RuleSet, threshold_places};
 use super::fit::{Fit, Outcome};
 use crate::commands::rules_file;
 use crate::text_file::read_text;
+use crate::usage::usage;
+use traceback_rules::{Columns, Counter};
 
 pub struct Source {
     pub text: String,
@@ -35,12 +37,22 @@ impl Source {
 
     /// The rules, at their own period or at another.
     pub fn parse(&self, period_ns: Option<u64>) -> Result<RuleSet> {
-        let options = Options { period_ns, ..Options::default() };
-        let Some(list_path) = &self.counter_list else {
-            return rules_file::parse(&self.text, &self.origin, options);
-        };
-        let read_list = || rules_file::read_counter_list(list_path);
-        rules_file::parse(&self.text, &self.origin, Options { columns: Some(&read_list), ..options })
+        let options = rules_file::for_data(period_ns);
+        let read_list = || self.counter_list.as_deref().map_or(Ok(Vec::new()), rules_file::read_counter_list);
+        let columns = self.counter_list.as_ref().map(|_| &read_list as &dyn Fn() -> Columns);
+        let set = rules_file::parse(&self.text, &self.origin, Options { columns, ..options })?;
+        let is_apart = |column: &usize| set.counters[*column].period_ns.is_some();
+        if let Some(column) =
+            set.rules.iter().flat_map(|rule| &rule.conditions).map(|it| it.column).find(is_apart)
+        {
+            let name = &set.counters[column].name;
+            return Err(usage(format!(
+                "suggest judges every rule at the data's own period; remove the period of {name}"
+            )));
+        }
+        let counters =
+            set.counters.iter().map(|counter| Counter { period_ns: None, ..counter.clone() }).collect();
+        Ok(RuleSet { counters, ..set })
     }
 
     /// A rule's first threshold, as it was typed.

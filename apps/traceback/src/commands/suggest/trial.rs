@@ -13,7 +13,7 @@ use traceback_rules::Rule;
 use super::fit::Outcome;
 use super::plan::Plan;
 use super::source::Source;
-use crate::commands::replay::{Setup, play_each_run};
+use crate::commands::replay::{Setup, TrackSetup, play_each_run};
 
 /// The data is normal, so every event that is counted here is false.
 pub struct Trial {
@@ -49,8 +49,9 @@ impl Trial {
 /// How many events each of `rules` begins, by its name.
 fn play(files: &Files, plan: &Plan, rules: Vec<Rule>) -> Result<HashMap<String, u64>> {
     let rules = plan.playable(rules);
-    let stats_by_run = play_each_run(files, |_| {
-        Ok(Setup { rules: rules.clone(), recording: File::options().write(true).open("/dev/null")? })
+    let stats_by_run = play_each_run(files, |runs| {
+        let tracks = vec![TrackSetup { rules: rules.clone(), data: runs[0].clone(), is_sparse: false }];
+        Ok(Setup { tracks, recording: File::options().write(true).open("/dev/null")? })
     })?;
     Ok(stats_by_run.into_iter().flat_map(|stats| stats.rules).map(|rule| (rule.name, rule.events)).collect())
 }

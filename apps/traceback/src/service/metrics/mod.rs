@@ -1,5 +1,6 @@
 //! The metrics that `/metrics` has, and where in the statistics each one comes from.
 
+mod devices;
 mod disk;
 mod page;
 
@@ -11,20 +12,30 @@ use super::health::Health;
 use super::summary::{latencies, seconds};
 use page::{Caused, Metric, Page};
 
+use self::devices::{Device, Devices};
+
 /// The whole page, in Prometheus's text format.
 pub fn render(stats: &Stats, run: &RunInfo, health: Health, otlp_dropped: u64) -> String {
-    let mut page = Page::new(run);
+    let devices = Devices::of(stats);
+    let mut page = devices.page(run);
     let healthy = Metric::gauge("healthy", "1 while rules can be judged and no output is being lost.");
     page.single(healthy, u64::from(health.is_ok()));
-    page.single(Metric::counter("samples_total", "Samples judged."), stats.samples);
-    add_rules(&mut page, stats);
-    add_blindness(&mut page, stats);
+    let samples = Metric::counter("samples_total", "Samples judged.");
+    devices.each(&mut page, |page, device| page.single(samples, device.sum(|track| track.samples)));
+    devices.each(&mut page, add_events);
+    devices.each(&mut page, add_active_rules);
+    page.single(Metric::gauge("blind", "1 while no rule can be judged."), u64::from(stats.blind));
+    devices.each(&mut page, add_unjudged_rules);
+    let silent = Metric::gauge("silent_tracks", "The device's tracks on which sampling has stopped.");
+    devices.each(&mut page, |page, device| {
+        page.single(silent, device.sum(|track| track.silence.is_some().into()))
+    });
     add_blocked_outputs(&mut page, stats);
-    add_losses(&mut page, stats, otlp_dropped);
+    add_losses(&mut page, stats, &devices, otlp_dropped);
     let failures = Metric::counter("source_failures_total", "Times that the device had to be reopened.");
-    page.single(failures, stats.source_failures);
+    devices.each(&mut page, |page, device| page.single(failures, device.sum(|track| track.source_failures)));
     disk::add(&mut page, stats);
-    add_latest_values(&mut page, stats);
+    devices.each(&mut page, add_latest_values);
     for named in latencies(stats) {
         page.histogram(&format!("{}_seconds", named.key), &format!("The {}.", named.words), named.latency);
     }
@@ -32,23 +43,27 @@ pub fn render(stats: &Stats, run: &RunInfo, health: Health, otlp_dropped: u64) -
 }
 
 /// Rules that have the same name share a series, and so does a rule called `manual` with the triggers.
-fn add_rules(page: &mut Page, stats: &Stats) {
-    let mut events = BTreeMap::from([("manual", stats.manual_events)]);
-    let mut active: BTreeMap<&str, u64> = BTreeMap::new();
-    for rule in &stats.rules {
+fn add_events(page: &mut Page, device: &Device) {
+    let mut events = BTreeMap::from([("manual", device.sum(|track| track.manual_events))]);
+    for rule in device.rules() {
         let total = events.entry(&rule.name).or_default();
         *total = total.saturating_add(rule.events);
-        *active.entry(&rule.name).or_default() |= u64::from(rule.active);
     }
     page.by_label(Metric::counter("events_total", "Events begun."), "rule", &events);
+}
+
+fn add_active_rules(page: &mut Page, device: &Device) {
+    let mut active: BTreeMap<&str, u64> = BTreeMap::new();
+    for rule in device.rules() {
+        *active.entry(&rule.name).or_default() |= u64::from(rule.active);
+    }
     page.by_label(Metric::gauge("rule_active", "1 while the rule has an event open."), "rule", &active);
 }
 
 /// Of rules that have the same name, a fault is shown before idleness, and then the one that has lasted longest.
-fn add_blindness(page: &mut Page, stats: &Stats) {
-    page.single(Metric::gauge("blind", "1 while no rule can be judged."), u64::from(stats.blind));
+fn add_unjudged_rules(page: &mut Page, device: &Device) {
     let mut unjudged: Vec<_> =
-        stats.rules.iter().filter_map(|rule| Some((&rule.name, rule.no_verdict?))).collect();
+        device.rules().filter_map(|rule| Some((&rule.name, rule.no_verdict?))).collect();
     unjudged.sort_by_key(|(_, no_verdict)| (no_verdict.cause != NoVerdictCause::Idle, no_verdict.duration));
     let mut series = BTreeMap::new();
     for (name, no_verdict) in unjudged {
@@ -72,16 +87,14 @@ fn add_blocked_outputs(page: &mut Page, stats: &Stats) {
     page.single(text_log, stats.text_log_blocked.map_or(0.0, seconds));
 }
 
-fn add_losses(page: &mut Page, stats: &Stats, otlp_dropped: u64) {
-    page.by_label(
-        Metric::counter("lost_samples_total", "Samples lost by the source, or dropped before an output."),
-        "cause",
-        &BTreeMap::from([
-            ("source", stats.lost_by_source),
-            ("writer", stats.dropped_by_writer),
-            ("text_log", stats.dropped_by_text_log),
-        ]),
-    );
+fn add_losses(page: &mut Page, stats: &Stats, devices: &Devices, otlp_dropped: u64) {
+    let lost =
+        Metric::counter("lost_samples_total", "Samples lost by the source, or dropped before an output.");
+    devices.each(page, |page, device| {
+        page.by_label(lost, "cause", &BTreeMap::from([("source", device.sum(|track| track.lost_by_source))]));
+    });
+    let dropped = [("writer", stats.dropped_by_writer), ("text_log", stats.dropped_by_text_log)];
+    page.by_label(lost, "cause", &BTreeMap::from(dropped));
     page.single(
         Metric::counter(
             "lost_markers_total",
@@ -97,9 +110,9 @@ fn add_losses(page: &mut Page, stats: &Stats, otlp_dropped: u64) {
 }
 
 /// Of counters that have the same name, the first that has a value is shown.
-fn add_latest_values(page: &mut Page, stats: &Stats) {
+fn add_latest_values(page: &mut Page, device: &Device) {
     let mut latest = BTreeMap::new();
-    for (name, value) in &stats.latest {
+    for (name, value) in device.latest() {
         if let Some(value) = value {
             latest.entry(name.as_str()).or_insert(*value);
         }

@@ -39,23 +39,29 @@ pub struct Page {
     text: String,
     /// The labels that every series has, as they stand between its braces.
     common_labels: String,
+    /// Those of the recorder as a whole.
+    own_labels: String,
+    /// The metric of the latest heading, which may be followed by the series of several devices.
+    latest_metric: String,
 }
 
 impl Page {
     /// An empty page, whose series will all have the run's device and labels.
-    pub fn new(run: &RunInfo) -> Self {
-        let mut labels: BTreeMap<String, &str> = BTreeMap::new();
-        for (key, value) in run.labels() {
-            let mut name = label_name(key);
-            // Keys that differ only in their punctuation come to the same name.
-            while labels.contains_key(&name) {
-                name.push('_');
-            }
-            labels.insert(name, value);
+    pub fn new(device: &str, labels: &BTreeMap<String, String>) -> Self {
+        let own_labels = label_pairs(device, labels);
+        Self {
+            text: String::new(),
+            common_labels: own_labels.clone(),
+            own_labels,
+            latest_metric: String::new(),
         }
-        labels.insert("device".to_owned(), run.device());
-        let pairs: Vec<String> = labels.iter().map(|(name, value)| label_pair(name, value)).collect();
-        Self { text: String::new(), common_labels: pairs.join(",") }
+    }
+
+    /// The series that `write` adds have the device and the labels of `run`.
+    pub fn about(&mut self, run: &RunInfo, write: impl FnOnce(&mut Self)) {
+        self.common_labels = label_pairs(run.device(), run.labels());
+        write(self);
+        self.common_labels.clone_from(&self.own_labels);
     }
 
     /// Adds a metric that has one series.
@@ -100,6 +106,10 @@ impl Page {
     }
 
     fn heading(&mut self, Metric { name, kind, help }: Metric) {
+        if self.latest_metric == name {
+            return;
+        }
+        name.clone_into(&mut self.latest_metric);
         let _ = writeln!(self.text, "# HELP traceback_{name} {help}");
         let _ = writeln!(self.text, "# TYPE traceback_{name} {kind}");
     }
@@ -124,4 +134,18 @@ fn label_name(key: &str) -> String {
     let name = key.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     let starts_with_letter = name.starts_with(|first: char| first.is_ascii_alphabetic());
     if starts_with_letter && !OWN_LABELS.contains(&name.as_str()) { name } else { format!("label_{name}") }
+}
+
+fn label_pairs(device: &str, users: &BTreeMap<String, String>) -> String {
+    let mut labels: BTreeMap<String, &str> = BTreeMap::new();
+    for (key, value) in users {
+        // Two keys may come to the same name, and a series cannot have one twice.
+        let mut name = label_name(key);
+        while labels.contains_key(&name) {
+            name.push('_');
+        }
+        labels.insert(name, value);
+    }
+    labels.insert("device".to_owned(), device);
+    labels.iter().map(|(name, value)| label_pair(name, value)).collect::<Vec<_>>().join(",")
 }

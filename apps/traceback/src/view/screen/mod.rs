@@ -4,6 +4,9 @@ mod canvas;
 mod charts;
 mod sparklines;
 
+use super::elsewhere::Elsewhere;
+use traceback_rules::words;
+
 use std::io::{self, Write};
 
 use traceback_read::{Analysis, Event, Excerpt, Run};
@@ -20,6 +23,7 @@ pub fn draw(
     out: impl Write,
     excerpt: &Excerpt,
     analysis: &Analysis,
+    elsewhere: &[Elsewhere],
     total_events: u64,
     losses: &[String],
 ) -> anyhow::Result<()> {
@@ -45,7 +49,37 @@ pub fn draw(
     charts::draw(&mut canvas, excerpt, analysis)?;
     writeln!(canvas.out)?;
     draw_totals(&mut canvas, event, analysis)?;
-    Ok(draw_order(&mut canvas, event.run(), analysis)?)
+    draw_order(&mut canvas, event.run(), analysis)?;
+    Ok(draw_elsewhere(&mut canvas, elsewhere)?)
+}
+
+fn draw_elsewhere(canvas: &mut Canvas<impl Write>, tracks: &[Elsewhere]) -> io::Result<()> {
+    if tracks.is_empty() {
+        return Ok(());
+    }
+    writeln!(canvas.out)?;
+    canvas.paragraph(Style::Bold, "On the other tracks, with times from the event's begin:")?;
+    for track in tracks.iter().filter(|track| !track.findings.is_empty()) {
+        canvas.indented_paragraph(2, Style::Plain, &track.title())?;
+        let widest_name = track.findings.iter().map(|finding| finding.counter.width()).max().unwrap_or(0);
+        for finding in &track.findings {
+            let signed = |ns: i64| {
+                format!("{}{}", if ns < 0 { '-' } else { '+' }, words::duration(ns.unsigned_abs() as f64))
+            };
+            let onset = finding.onset_from_begin_ns.map(signed).unwrap_or_default();
+            let name = fit(&finding.counter, widest_name.min(canvas.width / 3));
+            draw_line(canvas, &format!("  {onset:>11}  {name}"), &finding.text)?;
+        }
+    }
+    for (has_samples, lead) in [(true, "Nothing moved on"), (false, "The files have no samples of")] {
+        let quiet =
+            tracks.iter().filter(|track| track.findings.is_empty() && track.has_samples == has_samples);
+        let titles: Vec<String> = quiet.map(Elsewhere::title).collect();
+        if !titles.is_empty() {
+            canvas.indented_paragraph(2, Style::Dim, &format!("{lead} {}.", titles.join("; ")))?;
+        }
+    }
+    Ok(())
 }
 
 /// When and where the event began, how long it lasted, its peak, and what it lost.

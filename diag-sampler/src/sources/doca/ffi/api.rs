@@ -20,7 +20,9 @@ pub const IN_USE: c_int = 3;
 pub const NOT_SUPPORTED: c_int = 4;
 pub(super) const AGAIN: c_int = 5;
 pub const NO_MEMORY: c_int = 7;
+pub const NOT_CONNECTED: c_int = 14;
 pub const NOT_FOUND: c_int = 16;
+pub const BAD_STATE: c_int = 18;
 pub const OPERATING_SYSTEM: c_int = 20;
 pub(super) const UNEXPECTED: c_int = 22;
 pub(super) const SKIPPED: c_int = 30;
@@ -34,7 +36,7 @@ macro_rules! symbols {
 
         impl $table {
             /// An error is the first symbol that the library lacks.
-            fn bind(library: &Library) -> Result<Self, &'static str> {
+            pub(super) fn bind(library: &Library) -> Result<Self, &'static str> {
                 Ok(Self {$($name: {
                     let symbol = concat!($prefix, stringify!($name));
                     // SAFETY: the field's type is the symbol's, and the library stays loaded (fact 1).
@@ -44,6 +46,8 @@ macro_rules! symbols {
         }
     };
 }
+
+pub(super) use symbols;
 
 symbols! { Common, "doca_":
     devinfo_create_list(*mut *mut Handle, *mut u32) -> c_int;
@@ -59,6 +63,10 @@ symbols! { Common, "doca_":
 symbols! { Log, "doca_log_backend_":
     create_with_file_sdk(*mut libc::FILE, *mut Handle) -> c_int;
     set_sdk_level(Handle, u32) -> c_int;
+}
+
+symbols! { Version, "doca_version_":
+    runtime() -> *const c_char;
 }
 
 symbols! { Telemetry, "doca_telemetry_diag_":
@@ -103,6 +111,9 @@ pub(super) struct Api {
     pub telemetry: Telemetry,
     /// Sampling does not need these, so a library may lack them.
     pub log: Option<Log>,
+    version: Option<Version>,
+    /// Each of its other domains is looked up when it is wanted, so that a missing one costs only itself.
+    pub telemetry_library: ManuallyDrop<Library>,
 }
 
 impl Api {
@@ -118,8 +129,18 @@ impl Api {
             common: Common::bind(&common).map_err(too_old)?,
             telemetry: Telemetry::bind(&telemetry).map_err(too_old)?,
             log: Log::bind(&common).ok(),
+            version: Version::bind(&common).ok(),
+            telemetry_library: telemetry,
         };
         Ok(API.get_or_init(|| api))
+    }
+
+    /// The library's version, such as `3.4.0012`, if it says.
+    pub fn version(&self) -> Option<&'static str> {
+        // SAFETY: fact 1; the function takes nothing.
+        let text = unsafe { (self.version.as_ref()?.runtime)() };
+        // SAFETY: a version that is not null is a static C string.
+        (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })?.to_str().ok()
     }
 
     /// The outcome of the function named `call`, which returned `code`.
@@ -170,7 +191,7 @@ fn too_old(missing_symbol: &str) -> SourceError {
 pub struct Status {
     api: &'static Api,
     /// The function's name, without its prefix.
-    call: &'static str,
+    pub call: &'static str,
     pub code: c_int,
 }
 

@@ -44,7 +44,7 @@ impl Drop for DeviceList {
 /// One device of a list. Its handle is valid for as long as the list lives.
 pub struct DeviceInfo<'a> {
     list: &'a DeviceList,
-    handle: Handle,
+    pub(super) handle: Handle,
 }
 
 /// What a device's Diag can do.

@@ -1,0 +1,128 @@
+//! Writes the tracks of one run to one recording.
+//!
+//! Each track has an [`Output`] of its own, with its own block, backlog and count of losses. They take turns at one
+//! store, a whole chunk at a time. Any file that the store begins starts with every track's header and open events,
+//! so it can be read alone.
+
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::record;
+use super::writer::{later_output, output, start_of_track};
+use crate::header::Header;
+use crate::note::OpenEvents;
+use crate::output::{Output, Store, Warn};
+
+/// Makes an output for each of `headers`, which are a run's tracks in order. One thread drives them all. The store
+/// is closed when the last of them is finished.
+pub fn outputs(store: Box<dyn Store>, headers: &[Arc<Header>], warn: Warn) -> Vec<Output> {
+    if let [only] = headers {
+        return vec![output(store, only.clone(), warn)];
+    }
+    let starts =
+        headers.iter().map(|header| Start { header: header.clone(), open: OpenEvents::default() }).collect();
+    let shared = Arc::new(Mutex::new(Shared { store, starts, refusal: None, unclosed: headers.len() }));
+    let warn = without_repeats(warn);
+    let output_for = |(track, header): (usize, &Arc<Header>)| {
+        later_output(Box::new(Turn { shared: shared.clone(), track }), header.clone(), warn.clone())
+    };
+    headers.iter().enumerate().map(output_for).collect()
+}
+
+/// Every track meets a full disk, and the operator needs to hear of it once.
+fn without_repeats(warn: Warn) -> Warn {
+    let latest = Mutex::new(String::new());
+    Arc::new(move |message: String| {
+        let mut latest = latest.lock().unwrap_or_else(PoisonError::into_inner);
+        if *latest != message {
+            latest.clone_from(&message);
+            warn(message);
+        }
+    })
+}
+
+/// What a new file must say of one track.
+struct Start {
+    header: Arc<Header>,
+    open: OpenEvents,
+}
+
+/// A chunk that the store has refused. It may have taken a part, so nothing else may come before that chunk again.
+struct Refusal {
+    track: usize,
+    kind: io::ErrorKind,
+    message: String,
+}
+
+struct Shared {
+    store: Box<dyn Store>,
+    starts: Vec<Start>,
+    refusal: Option<Refusal>,
+    unclosed: usize,
+}
+
+impl Shared {
+    fn append(&mut self, track: usize, parts: &[&[u8]]) -> io::Result<()> {
+        if let Some(refusal) = self.refusal.as_ref().filter(|refusal| refusal.track != track) {
+            return Err(io::Error::new(refusal.kind, refusal.message.clone()));
+        }
+        let preamble = || {
+            let starts = self.starts.iter().flat_map(|start| start_of_track(&start.header, &start.open));
+            record::signature_with_tracks().into_iter().chain(starts).collect()
+        };
+        let outcome = self.store.append(parts, &preamble);
+        let error = outcome.as_ref().err();
+        self.refusal = error.map(|error| Refusal { track, kind: error.kind(), message: error.to_string() });
+        outcome
+    }
+}
+
+/// One track's way to the store. The lock is never contended; it only lets an output move to its thread.
+struct Turn {
+    shared: Arc<Mutex<Shared>>,
+    track: usize,
+}
+
+impl Turn {
+    fn shared(&self) -> MutexGuard<'_, Shared> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Store for Turn {
+    fn append(&mut self, parts: &[&[u8]], _own_preamble: &dyn Fn() -> Vec<u8>) -> io::Result<()> {
+        // An empty append only lets the store look at its file, which once for all tracks is enough.
+        if self.track > 0 && parts.iter().all(|part| part.is_empty()) {
+            return Ok(());
+        }
+        self.shared().append(self.track, parts)
+    }
+
+    fn follow(&mut self, header: &Arc<Header>, open: &OpenEvents) {
+        self.shared().starts[self.track] = Start { header: header.clone(), open: open.clone() };
+    }
+
+    fn close(&mut self) -> io::Result<()> {
+        let mut shared = self.shared();
+        shared.unclosed = shared.unclosed.saturating_sub(1);
+        if shared.unclosed > 0 {
+            return Ok(());
+        }
+        if !shared.store.closes_recordings() && shared.refusal.is_none() {
+            shared.append(self.track, &[&record::closing_record()])?;
+        }
+        shared.store.close()
+    }
+
+    fn closes_recordings(&self) -> bool {
+        true
+    }
+
+    fn own_bytes(&self) -> u64 {
+        if self.track == 0 { self.shared().store.own_bytes() } else { 0 }
+    }
+
+    fn chunk_bytes(&self) -> usize {
+        self.shared().store.chunk_bytes()
+    }
+}
