@@ -214,7 +214,7 @@ mod tests {
     fn each_listed_name_reads_back_as_its_id() {
         let counters = counters(None).unwrap().counters;
         assert_eq!(counters[0].name, "port_rx_bytes");
-        assert_eq!(counters.last().unwrap().name, "netdev:carrier_changes");
+        assert!(counters.iter().any(|counter| counter.name == "phy:raw_errors_lane_7"));
         for counter in counters {
             assert_eq!(CounterId::parse(&counter.name), Ok(counter.id));
         }

@@ -140,9 +140,9 @@ mod tests {
     }
 
     #[test]
-    fn hardware_and_linux_counters_do_not_mix() {
+    fn hardware_and_linux_counters_do_not_share_a_track() {
         let error = select(&["file:/a", "port_rx_bytes", "netdev:rx_bytes"]).unwrap_err().to_string();
-        assert!(error.contains("counters (0x1020000100000000) with Linux counters (file:/a)"), "{error}");
+        assert!(error.contains("0x1020000100000000 is sampled by the device and file:/a is not"), "{error}");
     }
 
     #[test]

@@ -8,12 +8,12 @@
 //!                         host    snmp   10 ms     once, however many devices there are
 //! ```
 
-use traceback_diag_sampler::{discover, wildcard};
+use traceback_diag_sampler::{Port, discover, wildcard};
 use traceback_rules::{Counter, Fit, Match, Pace, RuleSet};
 
 use super::card::Lead;
 use super::device::Device;
-use super::fitting::Fitting;
+use super::fitting::{Fitting, put_on_port};
 use super::{Feed, TrackSpec};
 use crate::error::Error;
 
@@ -55,7 +55,7 @@ impl Node {
         let mut host_fit = Fit { columns: vec![Vec::new(); set.counters.len()] };
         Fitting { set, device: "", force, warnings: &mut warnings }.fill(&of_host, &mut host_fit)?;
         if names.len() == 1 {
-            keep_files_with_device(&mut host_fit);
+            keep_files_with_device(set, &mut host_fit);
         }
         let mut devices = Vec::new();
         for name in names {
@@ -80,7 +80,7 @@ impl Node {
         for Match { counter, label, .. } in fit.columns.iter_mut().flatten() {
             *label = format!("each match of {}", counter.id);
         }
-        keep_files_with_device(&mut fit);
+        keep_files_with_device(set, &mut fit);
         Self {
             set: set.clone(),
             devices: vec![FittedDevice { name: String::new(), fit }],
@@ -90,10 +90,7 @@ impl Node {
 
     /// The rules of `set` for each track. It must have the columns of the file that was fitted.
     pub fn shares(&self, set: &RuleSet) -> Result<Vec<Share>, Error> {
-        if set.period_ns != self.set.period_ns
-            || set.depth != self.set.depth
-            || set.counters != self.set.counters
-        {
+        if set.period_ns != self.set.period_ns || set.depth != self.set.depth || !self.has_columns_of(set) {
             return Err(Error::NeedsRestart);
         }
         let mut shares = Vec::new();
@@ -111,6 +108,21 @@ impl Node {
         }
         shares.extend(of_host.into_iter().map(|set| Share { device: String::new(), set }));
         Ok(shares)
+    }
+
+    /// A file may spell a port by its number, or as `port=device`, and mean the same.
+    fn has_columns_of(&self, set: &RuleSet) -> bool {
+        let are_the_same_on = |device: &FittedDevice| {
+            let port = Port::of_device(&device.name).unwrap_or_default();
+            let (mut old, mut new) = (self.set.counters.clone(), set.counters.clone());
+            put_on_port(&mut old, &port);
+            put_on_port(&mut new, &port);
+            old == new
+        };
+        let says_device =
+            |set: &RuleSet| set.counters.iter().any(|counter| Port::is_left_open_by(&counter.id));
+        set.counters == self.set.counters
+            || ((says_device(set) || says_device(&self.set)) && self.devices.iter().all(are_the_same_on))
     }
 
     /// The tracks, in the order of [`Node::shares`]. No device is opened.
@@ -143,8 +155,12 @@ fn is_hardware(counter: &Counter) -> bool {
     counter.origin.pace == Pace::OfHardware
 }
 
-/// With one device, `file:` counters are read into its rows, so that such a file makes one track.
-fn keep_files_with_device(fit: &mut Fit) {
+/// With one device and no hardware counters, `file:` counters are read into its rows, so that such a file makes
+/// one track.
+fn keep_files_with_device(set: &RuleSet, fit: &mut Fit) {
+    if set.counters.iter().any(is_hardware) {
+        return;
+    }
     for Match { counter, .. } in fit.columns.iter_mut().flatten() {
         counter.origin.is_host_wide &= !counter.id.starts_with("file:");
     }

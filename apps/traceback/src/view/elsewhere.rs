@@ -74,6 +74,8 @@ impl Elsewhere {
     /// Such as `mlx5_1 (phy, every 1 s)`.
     pub fn title(&self) -> String {
         format!("{} ({}, every {})", self.device, self.sources, words::duration(self.period_ns as f64))
+            .trim_start()
+            .to_owned()
     }
 }
 

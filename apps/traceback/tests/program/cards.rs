@@ -28,8 +28,8 @@ fn the_starter_watches_the_port_of_its_device_under_any_name() {
     for (device, port) in [("p0", 0), ("p1", 1), ("mlx5_1", 1), ("03:00.1", 1)] {
         let sim = format!("total=30,only_port={port}");
         let said = run_on(&folder, &sim, &format!("-d {device} --record-all")).says(0, &[]);
-        assert!(!said.contains("assumed"), "{said}");
-        let first_row = &folder.lines("export events.tbr --format jsonl")[0];
+        assert!(!said.contains("which port"), "{said}");
+        let first_row = &folder.lines("export events.tbr --format jsonl --counters rx_bytes")[0];
         assert_eq!(first_row["rx_bytes"], value(STEADY + port, 0));
         let log = folder.read("events.log");
         assert!(log.contains(&format!("{:x}", STEADY + port)) && !log.contains("port=device"), "{log}");

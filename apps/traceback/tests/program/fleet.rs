@@ -143,7 +143,7 @@ fn a_reload_loses_nothing_and_a_bad_file_changes_nothing() {
     service.running.wait_to_say("event begins: \"new\"");
     assert_eq!(
         service.status()["rules"][1],
-        json!({"name": "high", "events": 1, "active": true, "no_verdict": null})
+        json!({"name": "high", "device": "p0", "events": 1, "active": true, "no_verdict": null})
     );
 
     let mut refused = file.clone();

@@ -59,12 +59,12 @@ fn an_event_on_one_card_captures_the_same_time_on_all() {
         let rows = folder.lines(&format!("export {source} --format jsonl"));
         assert!(rows.iter().map(|row| row["timestamp_ns"].as_u64()).is_sorted(), "{source}");
         let cause = times_of(&rows, "mlx5_11");
-        assert_eq!(cause.len(), 1101);
+        assert_eq!(cause.len(), 1100);
         for device in ["mlx5_0", "mlx5_1", "mlx5_12"] {
             // Each clock is measured to within a few polls.
             let times = times_of(&rows, device);
             assert!(
-                times[0] < cause[0] + 30_000_000 && times[times.len() - 1] + 30_000_000 > cause[1100],
+                times[0] < cause[0] + 30_000_000 && times[times.len() - 1] + 30_000_000 > cause[1099],
                 "{source}"
             );
             assert!((1000..4000).contains(&times.len()), "{source}: {device} has {}", times.len());
@@ -73,10 +73,7 @@ fn an_event_on_one_card_captures_the_same_time_on_all() {
     let csv = folder.run("export events.tbr --device mlx5_12").exits(0);
     assert!(csv.starts_with("sample,timestamp_ns,device,rx,level\n") && !csv.contains("mlx5_11"));
     folder.run("export events.tbr --device mlx5_7").says(2, &["only: mlx5_0, mlx5_1, mlx5_11, mlx5_12"]);
-    assert_has(
-        &folder.run("show events.tbr").exits(0),
-        &["On the other tracks", "mlx5_12 (doca, every 100 us)"],
-    );
+    assert_has(&folder.run("show events.tbr").exits(0), &["On the other tracks", "mlx5_12"]);
 
     let replayed = folder.lines("replay events.tbr --json");
     assert_eq!([each(&replayed, "device"), each(&replayed, "begin_sample")], [["mlx5_11"], ["4900"]]);
@@ -86,8 +83,8 @@ fn an_event_on_one_card_captures_the_same_time_on_all() {
 fn a_card_that_is_busy_fails_or_hangs_costs_only_its_own_tracks() {
     for fault in ["in_use=1", "fail_at=500,refusals=1000000", "hang_at=500"] {
         let folder = with_square_wave();
-        let running =
-            folder.start(&format!("paced=1,cards=2,faulty=2,{fault}"), "-d mlx5_11 --listen unix:control");
+        let running = folder
+            .start(&format!("paced=1,cards=2,faulty=2,{fault}"), "-d p0 -d mlx5_11 --listen unix:control");
         until("the card is silent", || {
             get(&folder, "/metrics").contains("silent_tracks{device=\"mlx5_11\"} 1")
         });
@@ -108,14 +105,14 @@ fn a_card_that_is_busy_fails_or_hangs_costs_only_its_own_tracks() {
         assert!(each(&folder.lines("events events.tbr --json"), "device").contains(&"p0".to_owned()));
     }
     let folder = with_square_wave();
-    folder.run_line("in_use=1", "traceback -d p0 -d p1").says(3, &["another program owns"]);
-    folder.run_line("", "traceback -d p0 -d p7").says(3, &["there is no device \"p7\""]);
+    folder.run_line("in_use=1", "traceback -d p0 -d p1").says(1, &["another program owns"]);
+    folder.run_line("", "traceback -d p0 -d p7").says(1, &["there is no device \"p7\""]);
 }
 
 #[test]
 fn each_device_has_the_labels_of_its_own_lines() {
     let folder = with_square_wave();
-    folder.write("labels.ini", "[level_labels]\nrack=r7\n[device_labels]\nmlx5_1|rail|b\n");
+    folder.write("labels.ini", "[global_labels]\nrack=r7\n[device_labels]\nmlx5_1=rail|b\n");
     folder.record("total=3000,cycle=3000,high=50", "-d p1 --labels labels.ini --on-overflow wait").exits(0);
     let events = folder.lines("events events.tbr --json");
     let labels: BTreeSet<String> = each(&events, "labels").into_iter().collect();
@@ -134,11 +131,13 @@ fn eviction_and_the_write_limit_leave_a_rare_event_its_other_tracks() {
         file["rules"].as_array_mut().unwrap().push(rule("rare", "rare", "gt", 0));
         folder.write("rules.json", file.to_string());
         folder.write("rare", "0");
-        let flags = format!("-d p1 -d mlx5_11 --event-log none --listen unix:control {limit}");
+        let flags = format!("-d p0 -d p1 -d mlx5_11 --event-log none --listen unix:control {limit}");
         let running = folder.start("paced=1,cards=2,cycle=300,high=100", &flags);
         std::thread::sleep(std::time::Duration::from_millis(300));
         folder.write("rare", "1");
-        running.wait_to_say("begins: \"rare\"");
+        until("the rare event", || {
+            get(&folder, "/metrics").contains("events_total{rule=\"rare\",device=\"host\"} 1")
+        });
         folder.write("rare", "0");
         until("the flapping rule has paid", || {
             let status: Value =

@@ -108,7 +108,7 @@ fn a_refused_start_says_what_to_do_and_leaves_everything_as_it_was() {
         ("", "-d 04:00.0", 1, &["04:00.0", "p0 = mlx5_0 = 0000:03:00.0"]),
         ("", "-d old0", 1, &["does not support"]),
         ("", "-r unsupported.json", 1, &["0xf000000000000001"]),
-        ("", "-r mixed.json", 2, &["mixes DOCA", "netdev:rx_bytes"]),
+        ("", "-d mlx5_1 -r mixed.json", 1, &["there is no device \"mlx5_1\""]),
         ("", "-r absent.json", 2, &["absent.json"]),
         ("", "--cpu 999", 2, &["CPU 999"]),
         ("", "--max-disk 1kB", 2, &["--max-disk"]),

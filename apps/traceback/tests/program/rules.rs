@@ -173,7 +173,7 @@ fn a_csv_that_cannot_be_trusted_is_refused_with_its_cause() {
 #[test]
 fn the_starter_packs_are_sound_and_roce_fires_on_a_stall_alone() {
     let folder = Folder::new();
-    for pack in ["roce", "linux"] {
+    for pack in ["roce", "rdma", "linux"] {
         let shipped =
             std::fs::read_to_string(format!("{}/../../examples/{pack}.json", env!("CARGO_MANIFEST_DIR")));
         folder.run(&format!("init {pack} -o {pack}.json")).exits(0);
@@ -194,7 +194,13 @@ fn the_starter_packs_are_sound_and_roce_fires_on_a_stall_alone() {
         .collect();
     assert_eq!(
         fired,
-        ["PCIe stall", "PFC storm (we pause the switch)", "Collective stall (rx)", "Collective stall (tx)"]
+        [
+            "Rx drops",
+            "PCIe stall",
+            "PFC storm (we pause the switch)",
+            "Collective stall (rx)",
+            "Collective stall (tx)"
+        ]
     );
 }
 

@@ -61,12 +61,12 @@ fn files_from_before_and_after_give_a_count() {
 }
 
 #[test]
-fn snmp_counters_are_replayed_and_not_read_live() {
+fn snmp_counters_are_replayed_and_read_live() {
     let folder = watching("snmp:TcpRetransSegs");
     folder.write("before", "#kernel\nTcpInSegs     10     0.0\n");
     folder.write("after", "#kernel\nTcpInSegs     90     0.0\nTcpRetransSegs     7     0.0\n");
     assert_eq!(folder.lines("replay --json before after")[0]["value"], 7);
-    assert_has(&folder.run("--duration 10ms").err, &["a live run cannot read snmp: counters"]);
+    assert_has(&folder.run("--duration 10ms").err, &["watching host: 1 counter"]);
 }
 
 #[test]

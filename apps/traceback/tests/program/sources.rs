@@ -121,8 +121,8 @@ fn the_kernels_tables_and_the_cards_gauges_are_read() {
     let (done, values) = last_values(&folder, "", &ids);
     done.exits(0);
     assert_eq!(values, expected);
-    last_values(&folder, "", &["snmp:TcpRetransSeg"]).0.says(3, &["did you mean \"TcpRetransSegs\""]);
-    last_values(&folder, "", &["psi:cpu_some"]).0.says(3, &["this kernel has none"]);
+    last_values(&folder, "", &["snmp:TcpRetransSeg"]).0.says(1, &["did you mean \"TcpRetransSegs\""]);
+    last_values(&folder, "", &["psi:cpu_some"]).0.says(1, &["this kernel has none"]);
     last_values(&folder, "", &["snmp:Sctp*"]).0.says(2, &["no counter matches", "optional"]);
 }
 
@@ -137,7 +137,7 @@ fn a_link_that_trains_down_is_an_event_with_its_new_width() {
     let changed = json!({"name": "narrower", "data_id": "width", "comparison_type": "changed"});
     write_rules(&folder, columns, json!([changed, rule("gone", "most", "lt", 16)]));
     let running = crate::harness::Running::start(
-        folder.command("", "export TRACEBACK_SYSFS=sys; exec traceback -d p0 --record-all"),
+        folder.command("", "export TRACEBACK_SYSFS=sys; traceback -d p0 --record-all"),
     );
     running.wait_to_say("leaving out most");
     until("a sample is stored", || folder.run("export events.tbr").out.contains(",8"));
@@ -160,7 +160,7 @@ fn init_picks_the_starter_and_the_speed_of_its_device() {
     assert_has(&init("no_permission=1", "mlx5_0").exits(0), &["RDMA port at 200Gbit/s"]);
     assert_has(&init("", "lo").exits(0), &["any Linux interface"]);
     init("", "p1").says(0, &["400G is assumed"]);
-    init("", "p7").says(3, &["no device"]);
+    init("", "p7").says(1, &["no device"]);
     for starter in ["roce", "rdma", "linux"] {
         folder.write("rules.json", folder.run(&format!("init {starter}")).exits(0));
         assert_has(&folder.run("check").exits(0), &[" tracks; memory", "0 warnings"]);

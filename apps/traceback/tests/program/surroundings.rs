@@ -156,9 +156,9 @@ fn the_server_meets_expectations_takes_whole_urls_and_names_the_methods() {
 }
 
 #[test]
-fn a_second_device_or_recorder_is_refused_and_other_repeats_are_told() {
+fn a_second_device_or_recorder_is_refused_where_one_is_taken_and_other_repeats_are_told() {
     let folder = Folder::new();
-    for command in ["--duration 1ms", "check", "counters"] {
+    for command in ["init", "counters"] {
         folder.run(&format!("{command} -d p0 --device=p1")).says(2, &["-d", "more than once"]);
     }
     for command in ["status", "trigger", "reload"] {

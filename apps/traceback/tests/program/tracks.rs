@@ -66,7 +66,7 @@ fn a_rule_across_tracks_needs_both_and_a_reload_keeps_the_run() {
     let columns = json!([level(), {"name": "armed", "data_id": "file:armed", "period": "10ms"}]);
     write_rules(&folder, columns.clone(), json!([both("level", "armed")]));
     folder.write("armed", "0");
-    let running = folder.start("paced=1,cycle=1000,high=100", "--listen unix:control --record-all");
+    let running = folder.start("paced=1,cycle=1000,high=100", "-d p0 --listen unix:control --record-all");
     until("some waves have passed", || folder.samples("events.tbr").len() > 3000);
     assert!(!running.err().contains("begins"));
     folder.write("armed", "1");

@@ -11,7 +11,12 @@ const STALL_AT: u64 = 20_080;
 /// Leaves `NAME.tbr`, whose last event is on a stall that begins at `stall_at`.
 fn record_stall(folder: &Folder, name: &str, seed: u64, stall_at: u64) {
     folder.write("stall.csv", roce_traffic(seed, 26_000, stall_at));
-    folder.write("roce.json", folder.run("init roce").exits(0));
+    // The traffic has one lone drop, which is not what these tests are about.
+    let starter = folder.run("init roce").exits(0);
+    folder.write(
+        "roce.json",
+        starter.lines().filter(|line| !line.contains("\"Rx drops\"")).collect::<Vec<_>>().join("\n"),
+    );
     folder.run(&format!("replay stall.csv -r roce.json -o {name}.tbr")).exits(0);
 }
 

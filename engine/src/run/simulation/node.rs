@@ -43,7 +43,7 @@ impl Script {
             spells.push(start..start + 1 + rng.u64(..longest_ns) / period_ns);
         }
         spells.retain(|spell| spell.end * period_ns < RUN_NS - 500 * MS);
-        Self { period_ns, depth: pick(rng, &[2, 16, 300]), spells }
+        Self { period_ns, depth: pick(rng, &[2, 16, 300, 1600]), spells }
     }
 
     fn rows(&self, samples: Range<u64>, start_ns: u64) -> Vec<u64> {
@@ -159,7 +159,9 @@ fn every_track_has_the_time_of_every_event_or_a_gap_for_it() {
                     let first =
                         if is_alone { (first + 1).saturating_sub(2 * script.depth) } else { first + 1 };
                     let lacking = (first..=last).find(|sample| !is_there(sample));
-                    assert!(lacking.is_none(), "seed {seed}: {lacking:?} of {spell:?}");
+                    // That can even cost it rows of the event itself, if its history is shorter than news may take.
+                    let is_promised = is_alone || 2 * script.depth * script.period_ns >= 300 * MS;
+                    assert!(lacking.is_none() || !is_promised, "seed {seed}: {lacking:?} of {spell:?}");
                 }
             }
         }

@@ -227,10 +227,16 @@ impl Event {
     /// before that event's begin to the first after its end. Rows that keep no pace can only be taken as they are.
     pub(super) fn narrow_to(&mut self, event: &Self) {
         self.number = event.number;
-        if self.run.timing() != Timing::Paced {
+        let period_ns = i128::from(self.run.period_ns());
+        let keeps_pace = |last: &Marker| {
+            let by_numbers =
+                (i128::from(last.sample) - i128::from(self.begin.sample)).saturating_mul(period_ns);
+            last.sample > self.begin.sample
+                && by_numbers.abs_diff(i128::from(last.ns) - i128::from(self.begin.ns)) <= period_ns as u128
+        };
+        if self.run.timing() != Timing::Paced && !self.last().is_some_and(keeps_pace) {
             return;
         }
-        let period_ns = i128::from(self.run.period_ns());
         let (first, first_utc_ns) = (self.begin, i128::from(self.rough_begin_utc_ns()));
         let at_or_before = |utc_ns: i128| {
             let periods = (utc_ns - first_utc_ns).div_euclid(period_ns).max(-i128::from(first.sample));
