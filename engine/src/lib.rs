@@ -43,7 +43,7 @@ mod run;
 mod sync;
 mod track;
 
-pub use api::builder::Builder;
+pub use api::builder::{Builder, Preview, TrackPreview};
 pub use api::config::Config;
 pub use api::engine::Engine;
 pub use api::handle::Handle;
@@ -62,12 +62,3 @@ pub use traceback_diag_sampler::{
 };
 pub use traceback_eventlog::Timestamps;
 pub use track::state::SourceState;
-
-/// What the `traceback` program shares with the engine. None of it is promised to stay.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::api::builder::{Preview, TrackPreview};
-    pub use crate::feed::catalogue::look_up;
-    pub use crate::feed::device::selection_of;
-    pub use crate::feed::fitting::matches_of;
-}

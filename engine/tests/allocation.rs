@@ -99,6 +99,23 @@ fn the_linux_source_allocates_nothing_even_while_a_counter_is_missing() {
 }
 
 #[test]
+fn the_kernels_tables_and_following_another_tracks_events_allocate_nothing() {
+    let ids = ["snmp:TcpRetransSegs", "softnet:processed", "irq:NET_RX", "qdisc:drops"];
+    let calls = Arc::new(AtomicU64::new(u64::MAX));
+    let tables = ids.iter().fold(Config::new(Duration::from_millis(1), 20), |config, id| config.counter(id));
+    let own = Config::new(Duration::from_millis(1), 20).gauge("level").rule(Rule::changed("moves", "level"));
+    let builder = Engine::builder(own).add_source(watched("lo", &ids, 1_000_000, &calls), tables);
+    let (engine, mut input) = builder.recording_to(std::io::sink()).start_push().unwrap();
+    for step in 0..400 {
+        input.push(now_ns(), &[step / 100]).unwrap();
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    let stats = engine.stop();
+    assert!(stats.events == 3 && stats.tracks[1].samples > 0, "{stats:?}");
+    assert_eq!(calls.load(SeqCst), 0);
+}
+
+#[test]
 fn a_search_for_an_rdma_device_that_is_gone_allocates_nothing() {
     let Some(sysfs) = std::env::var_os("TRACEBACK_SYSFS") else {
         let folder = tempfile::tempdir().unwrap();

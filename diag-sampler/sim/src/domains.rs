@@ -29,6 +29,7 @@ struct State {
     contexts: Vec<Context>,
     phy_reads: u64,
     is_dpa_counting: bool,
+    dpa_reads: u64,
 }
 
 fn state() -> MutexGuard<'static, State> {
@@ -205,6 +206,11 @@ exports! {
     }
 }
 
+fn is_dpa_failing() -> bool {
+    let failing_reads = device().settings.failing_reads;
+    (4..4 + failing_reads).contains(&state().dpa_reads)
+}
+
 // Counting that is left running counts as an open handle.
 exports! {
     doca_telemetry_dpa_cap_is_supported(_: Handle) { SUCCESS }
@@ -223,11 +229,18 @@ exports! {
         device().open_handle()
     }
     doca_telemetry_dpa_counter_stop(_: Handle, _: u32, _: i32) {
+        if is_dpa_failing() {
+            return DRIVER;
+        }
         state().is_dpa_counting = false;
         device().close_handle()
     }
     doca_telemetry_dpa_get_cumul_samples_size(_: Handle, _: u32, _: u32, out: &mut u32) { store(out, DPA_RECORD_BYTES) }
     doca_telemetry_dpa_read_cumul_info_list(context: Handle, _: u32, _: u32, count: &mut u32, out: *mut u8) {
+        state().dpa_reads += 1;
+        if is_dpa_failing() {
+            return DRIVER;
+        }
         *count = 1;
         let cycles: u64 = if state().is_dpa_counting { 9000 } else { 0 };
         let record = Reply::zeros(DPA_RECORD_BYTES as usize).with(0, DPA_PROCESS.to_ne_bytes());

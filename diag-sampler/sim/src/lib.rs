@@ -25,7 +25,7 @@
 //! | `function` | The PCI function of `p1`, in place of 1 |
 //! | `cards`, `faulty` | There are so many cards, the others `mlx5_11` and so on. Only this one fails, hangs, is in use or has the square wave |
 //! | `minor`, `layout` | The release is 3.`minor`; PHY's counters have this layout |
-//! | `no_phy`, `failing_reads` | PHY is unsupported; so many of its reads fail, from the fourth on |
+//! | `no_phy`, `failing_reads` | PHY is unsupported; so many of its reads and of DPA's fail, from the fourth on |
 //! | `in_use`, `no_rtc`, `no_permission`, `slow` | Those faults; `slow` grants twice the period |
 //!
 //! If `TRACEBACK_SIM_STATE` names a file, the open handles and forced openings are kept in it. DOCA's log

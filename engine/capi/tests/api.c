@@ -1,6 +1,7 @@
 /* Each call's edges. Valid as C99 and as C++17. */
 #define _POSIX_C_SOURCE 200809L
 #include <assert.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <traceback.h>
@@ -25,6 +26,28 @@ static void try_in_a_child(traceback_engine *engine, traceback_input *input)
 		_exit(1);
 	}
 	assert(wait(&status) > 0 && status == 0 && access(".api.tbr.lock", F_OK) == 0);
+}
+
+static void record_beside_a_device(void)
+{
+	traceback_options *options = traceback_options_new();
+	traceback_engine *engine;
+	traceback_input *input;
+	traceback_stats stats;
+	FILE *file = fopen("nic.json", "w");
+
+	assert(file && fputs(RULES("netdev:rx_bytes"), file) >= 0 && !fclose(file));
+	assert(traceback_options_add_device(options, "lo", "absent.json") == TRACEBACK_BAD_CONFIG);
+	assert(traceback_options_add_device(options, NULL, "nic.json") == TRACEBACK_NULL_ARGUMENT);
+	assert(!traceback_options_rules_text(options, RULES("app:n")) && !traceback_options_add_device(options, "lo", "nic.json"));
+	assert(!traceback_start_push(options, &engine, &input));
+	/* Nothing is pushed, so any sample is the device's. */
+	do
+		assert(!sleep(1) && !traceback_get_stats(engine, &stats));
+	while (stats.samples == 0);
+	assert(!traceback_stop(engine, NULL));
+	traceback_input_free(input);
+	traceback_options_free(options);
 }
 
 int main(void)
@@ -60,6 +83,8 @@ int main(void)
 	assert(!traceback_options_rules_text(options, RULES("netdev:rx_bytes")));
 	assert(traceback_start_device(options, &engine, "nosuch0") == TRACEBACK_SOURCE_FAILED);
 	assert(!traceback_start_device(options, &engine, "lo") && !traceback_stop(engine, NULL));
+
+	record_beside_a_device();
 
 	assert(!traceback_options_rules_text(options, RULES("app:n")) && !traceback_start_counters(options, &engine, workers, 2));
 	traceback_add(workers[0], 0, 5);

@@ -252,9 +252,8 @@ impl Builder {
         Ok(self.preview(None)?.tracks.iter().map(|track| track.buffer_bytes).sum())
     }
 
-    /// The tracks that these `devices` would have, or with none, one that has every counter. For the `traceback`
-    /// program.
-    #[doc(hidden)]
+    /// As [`Builder::check`], but tells the tracks that these `devices` would have. With `None`, it assumes one device
+    /// that has every counter.
     pub fn preview(self, devices: Option<&[&str]>) -> Result<Preview, Error> {
         let (plan, _) = self.plan_devices(devices)?;
         let sources = plan.sources();
@@ -288,6 +287,8 @@ impl Builder {
 }
 
 /// What [`Builder::preview`] found.
+#[derive(Debug)]
+#[non_exhaustive]
 pub struct Preview {
     /// In the run's order.
     pub tracks: Vec<TrackPreview>,
@@ -296,12 +297,14 @@ pub struct Preview {
 }
 
 /// One track of a [`Preview`].
+#[derive(Debug)]
+#[non_exhaustive]
 pub struct TrackPreview {
     /// It is empty if none was named, or if the counters are the host's.
     pub device: String,
     /// The sources of its counters.
     pub sources: String,
-    /// Its period, depth, counters and rules.
+    /// Its period, depth, counters and rules. This type is of `traceback-rules`, whose API may change.
     pub set: RuleSet,
     /// The most that its buffers would take.
     pub buffer_bytes: u64,

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use traceback_columns::look_up;
 use traceback_diag_sampler::catalogue::{CounterId, parse_hex};
 use traceback_rules::{Context, Options, PeriodOf, RuleSet};
 
 use super::rule::Rule;
 use crate::error::Error;
-use crate::feed::catalogue::look_up;
 
 /// Who takes the samples. That decides whether a column with no `period` has its source's, or the file's.
 #[derive(Clone, Copy)]

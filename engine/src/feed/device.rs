@@ -1,7 +1,8 @@
 //! A device's own counters as a feed.
 
-use traceback_diag_sampler::{Clock, Column, OpenRequest, Reply, Selection, Source, SourceError, SourceInfo};
-use traceback_rules::{Counter, Kind};
+use traceback_columns::selection_of;
+use traceback_diag_sampler::{Clock, OpenRequest, Reply, Selection, Source, SourceError, SourceInfo};
+use traceback_rules::Counter;
 
 use super::card::Lead;
 use crate::error::Error;
@@ -36,7 +37,7 @@ impl Device {
     pub fn new(name: &str, counters: &[Counter]) -> Result<Self, Error> {
         Ok(Self {
             name: name.to_owned(),
-            selection: selection_of(counters)?,
+            selection: selection_of(counters).map_err(|error| Error::Config(error.to_string()))?,
             lead: None,
             columns: counters.len(),
         })
@@ -69,16 +70,6 @@ impl Device {
         }
         Ok(Opened { source, failure })
     }
-}
-
-/// The counters of one track, as their source takes them.
-pub fn selection_of(counters: &[Counter]) -> Result<Selection, Error> {
-    let columns = counters.iter().map(|counter| Column {
-        id: &counter.id,
-        is_total: counter.kind != Some(Kind::Gauge),
-        bits: counter.bits,
-    });
-    Selection::new(columns).map_err(|error| Error::Config(error.to_string()))
 }
 
 /// Whether the error is the device's state at present, and no fault of the rules or the flags.

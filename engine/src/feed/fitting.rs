@@ -4,11 +4,11 @@
 
 use std::collections::BTreeMap;
 
+use traceback_columns::matches_of;
 use traceback_diag_sampler::catalogue::CounterId;
 use traceback_diag_sampler::{OpenRequest, Port, discover, inventory};
 use traceback_rules::{Counter, Fit, Match, RuleSet, words};
 
-use super::catalogue::look_up;
 use crate::error::Error;
 
 /// A warning names this many columns, and counts the rest.
@@ -140,26 +140,6 @@ struct Doubt {
 
 fn may_be_left_out(column: &Counter) -> bool {
     column.is_optional || CounterId::parse(&column.id).is_ok_and(|id| id.source().may_be_lacking())
-}
-
-/// The columns for the counters that the pattern `column` was `found` to match.
-pub fn matches_of(column: &Counter, found: Vec<inventory::Match>) -> Vec<Match> {
-    let of_pattern = look_up(&column.id).unwrap_or_default();
-    let column_for = |found: inventory::Match| {
-        let known = look_up(&found.id).ok()?;
-        let is_named = look_up(&column.name).ok().is_none_or(|named| named.id != column.id);
-        let counter = Counter {
-            name: if is_named { format!("{}.{}", column.name, found.name) } else { found.id },
-            id: known.id,
-            // What the file states holds for every match, and the rest is each one's own.
-            kind: if column.kind == of_pattern.kind { known.kind } else { column.kind },
-            unit: if column.unit == of_pattern.unit { known.unit } else { column.unit.clone() },
-            origin: known.origin,
-            ..column.clone()
-        };
-        Some(Match { counter, stem: found.stem, label: found.name })
-    };
-    found.into_iter().filter_map(column_for).collect()
 }
 
 /// Puts `port` in each ID that says `port=device`. The outputs hold only whole IDs.

@@ -10,7 +10,6 @@
 //! [`node`] turns a rules file and some devices into tracks, with the help of [`fitting`].
 
 pub(crate) mod card;
-pub(crate) mod catalogue;
 pub(crate) mod checked;
 pub(crate) mod counters;
 pub(crate) mod device;

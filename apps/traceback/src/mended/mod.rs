@@ -45,7 +45,7 @@ pub struct MendedRows {
     row: Vec<u64>,
     /// The lowest sample number that has not been passed. It is 0 until a sample has been added.
     next_sample: u64,
-    /// Set if the rows are for a track that is slower than the data.
+    /// Set if only some of the data's rows are this track's.
     slower: Option<slower::Slower>,
 }
 
@@ -57,7 +57,8 @@ impl MendedRows {
     /// The same, for a track whose period may be longer than the data's. See [`slower`] for `is_sparse`.
     pub fn at_period(run: &Run, wanted: Vec<Wanted>, period_ns: u64, is_sparse: bool) -> Self {
         let stride = (period_ns + run.period_ns() / 2) / run.period_ns();
-        let slower = (stride > 1).then(|| slower::Slower::new(stride, is_sparse, wanted.len()));
+        let slower =
+            (stride > 1 || is_sparse).then(|| slower::Slower::new(stride.max(1), is_sparse, wanted.len()));
         let treatments: Vec<Treatment> = wanted.iter().map(|wanted| treatment(run, wanted)).collect();
         let layout = Layout::masked(wanted.len());
         let row = vec![0; layout.width()];

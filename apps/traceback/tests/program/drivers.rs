@@ -256,6 +256,22 @@ fn slow_ethtool_reads_are_told_of_by_check_and_once_by_a_run() {
 }
 
 #[test]
+fn a_costly_read_gets_a_longer_period_unless_one_is_stated() {
+    let folder = Folder::new();
+    folder.write("statistics", "drops 1\n");
+    folder.write("slow", "");
+    let report_for = |period: Value| {
+        let columns = json!([{"data_id": "ethtool:drops", "period": period}, {"data_id": "softnet:dropped"}]);
+        write_rules(&folder, columns, json!([]));
+        on_driver(&folder, "check -d lo").finish().exits(0)
+    };
+    let lengthened = report_for(Value::Null);
+    assert_has(&lengthened, &["and not every 100 us", "state a \"period\""]);
+    assert!(!lengthened.contains("counter every 100 us"));
+    assert_has(&report_for(json!("1ms")), &["lo (ethtool): 1 counter every 1 ms", "RTNL"]);
+}
+
+#[test]
 fn check_warns_of_each_counter_that_is_stuck_at_its_top() {
     let folder = Folder::new();
     let values = [

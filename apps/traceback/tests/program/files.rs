@@ -176,3 +176,13 @@ fn the_golden_recording_of_format_1_reads_as_it_always_has() {
     }
     assert_eq!(events.len(), 4);
 }
+
+#[test]
+fn the_golden_recording_of_format_2_reads_as_it_always_has() {
+    let folder = Folder::new();
+    let recording = format!("{}/tests/data/format-2.tbr", env!("CARGO_MANIFEST_DIR"));
+    assert_has(&folder.run(&format!("verify {recording}")).exits(0), &["sound"]);
+    assert!(folder.run(&format!("export {recording}")).exits(0) == include_str!("../data/format-2.csv"));
+    let events = folder.lines(&format!("events --json {recording}"));
+    assert_eq!([each(&events, "device"), each(&events, "begin_sample")], [["mlx5_11"], ["90"]]);
+}

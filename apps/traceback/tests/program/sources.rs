@@ -82,6 +82,13 @@ fn a_failed_read_is_missing_and_its_domain_comes_back() {
     assert_has(&folder.read("state"), &["handles=0"]);
 }
 
+#[test]
+fn counting_that_was_started_before_a_failure_is_stopped_at_the_end() {
+    let folder = Folder::new();
+    last_values(&folder, "failing_reads=2", &["dpa:2.7.cycles"]).0.says(0, &["can be read again"]);
+    assert_has(&folder.read("state"), &["handles=0"]);
+}
+
 /// A card behind one bridge, whose link is the narrower.
 fn add_card(folder: &Folder) {
     let bridge = "sys/devices/pci0000:00/0000:00:01.0";

@@ -164,8 +164,6 @@ fn a_second_device_or_recorder_is_refused_where_one_is_taken_and_other_repeats_a
     for command in ["status", "trigger", "reload"] {
         folder.run(&format!("{command} --to unix:a --to unix:b")).says(2, &["--to", "more than once"]);
     }
-    folder.write("flags.json", r#"{"device": ["p0", "p1"]}"#);
-    folder.record("total=5", "-j flags.json").says(2, &["flags.json", "more than once"]);
 
     folder.write("flags.json", r#"{"device": "p1", "event-log": "file.log"}"#);
     let err =

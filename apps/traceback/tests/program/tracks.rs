@@ -67,7 +67,7 @@ fn a_rule_across_tracks_needs_both_and_a_reload_keeps_the_run() {
     write_rules(&folder, columns.clone(), json!([both("level", "armed")]));
     folder.write("armed", "0");
     let running = folder.start("paced=1,cycle=1000,high=100", "-d p0 --listen unix:control --record-all");
-    until("some waves have passed", || folder.samples("events.tbr").len() > 3000);
+    until("some waves have passed", || folder.run("export events.tbr").out.lines().count() > 3000);
     assert!(!running.err().contains("begins"));
     folder.write("armed", "1");
     running.wait_to_say("ends: \"both\"");
@@ -152,4 +152,61 @@ fn a_derived_counter_is_judged_exported_and_shown_but_not_stored() {
     assert_eq!([&shares[0], &shares[1], &shares[1000]], ["null", "20000", "250000"]);
     assert_has(&folder.run("show out.tbr").exits(0), &["cold", "2% to 25%"]);
     assert!(!folder.run("export out.tbr --format text").exits(0).contains("cold"));
+}
+
+#[test]
+fn slow_readings_on_rows_of_their_own_do_not_blind_a_rule_on_the_fast_ones() {
+    let folder = Folder::new();
+    // This is what an outer join of two series gives.
+    let mut table = "timestamp_ns,rx,naks\n".to_owned();
+    for sample in 0..30_000u64 {
+        let time_ns = START_NS + sample * 100_000;
+        writeln!(table, "{time_ns},{},", 1000 * sample.min(20_000)).unwrap();
+        if sample % 100 == 0 {
+            writeln!(table, "{},,7", time_ns + 30_000).unwrap();
+        }
+    }
+    folder.write("data.csv", table);
+    let columns = json!([{"name": "rx", "data_id": "port_rx_bytes"}, {"name": "naks", "data_id": "rdma:packet_seq_err"}]);
+    let stall = json!({"name": "stall", "data_id": "rx", "comparison_type": "dt_lt", "comparison_value": 1, "window": "20ms"});
+    write_rules(&folder, columns, json!([stall]));
+    let events = folder.lines("replay data.csv --json");
+    assert_eq!(events.len(), 1);
+    assert!(events[0]["begin_ns"].as_u64().unwrap().abs_diff(START_NS + 2_020_000_000) < 500_000);
+}
+
+#[test]
+fn one_devices_export_replays_and_its_first_track_is_tuned() {
+    let folder = Folder::new();
+    let rx = json!({"name": "rx", "data_id": "port_rx_bytes:port=device"});
+    let columns = json!([rx, level(), {"name": "idle", "data_id": "file:idle", "period": "10ms"}]);
+    let rules = [
+        rule("high", "level", "gt", 0),
+        rule("fast", "rx", "dt_gt", "900Gbit/s"),
+        rule("slow", "idle", "gt", 5),
+    ];
+    write_rules(&folder, columns, json!(rules));
+    folder.write("idle", "0");
+    folder.record("paced=1,cycle=4000,high=50", "-d p1 --record-all --duration 700ms").exits(0);
+
+    folder.run("export events.tbr -o all.csv").exits(0);
+    folder.run("replay all.csv").says(1, &["several devices (p0, p1)", "--device"]);
+    folder.run("export events.tbr --device p1 -o one.csv").exits(0);
+    let live =
+        folder.lines("events events.tbr --json").into_iter().find(|event| event["device"] == "p1").unwrap();
+    assert_eq!(folder.lines("replay one.csv --json")[0]["begin_utc_ns"], live["begin_utc_ns"]);
+
+    let report = folder.run("suggest events.tbr -r rules.json -o tuned.json").exits(0);
+    assert_has(&report, &["\"fast\" goes from", "\"slow\" is not tuned", "idle has a period of its own"]);
+}
+
+#[test]
+fn rules_that_are_suggested_for_mixed_counters_keep_their_ids_and_make_one_period() {
+    let folder = Folder::new();
+    write_table(&folder, "port_rx_bytes,netdev:rx_packets", |sample| {
+        format!("{},{}", 900 * sample, 3 * sample)
+    });
+    folder.run("suggest data.csv -o new.json").exits(0);
+    assert!(!folder.read("new.json").contains("\"app:"));
+    assert_eq!(folder.run("check -r new.json").exits(0).matches("1 counter every 100 us").count(), 2);
 }

@@ -101,7 +101,10 @@ impl Table {
             ..Header::default()
         };
         header.set_timing(pace.timeline.timing);
-        if names::is_own_export(names) || names::is_diag_sample_time(names.cell(rows.time_column())) {
+        let is_on_utc = names::device_of_export(names, trial[0]).is_some();
+        if (names::is_own_export(names) && !is_on_utc)
+            || names::is_diag_sample_time(names.cell(rows.time_column()))
+        {
             // These times are a device's own, whose distance from UTC the table does not state.
             header.timestamps = Timestamps::Doca;
         }

@@ -99,6 +99,15 @@ pub fn is_own_export(names: &Row) -> bool {
     find(names, "sample").is_some() && find(names, "timestamp_ns").is_some()
 }
 
+/// The column in which an export of several tracks says whose each row is.
+pub fn device_of_export(names: &Row, first_row: &Row) -> Option<usize> {
+    const COLUMN: usize = 2;
+    let is_such = names.iter().take(COLUMN + 1).eq(["sample", "timestamp_ns", "device"]);
+    // In an export of one track, that would be a counter's name.
+    let first = first_row.cell(COLUMN);
+    (is_such && !first.is_empty() && first.parse::<u64>().is_err()).then_some(COLUMN)
+}
+
 /// Whether the DOCA diag sample calls its time column so.
 pub fn is_diag_sample_time(name: &str) -> bool {
     is_called(name, "sample_time") || is_called(name, "sample_time_end")

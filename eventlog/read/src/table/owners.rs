@@ -43,6 +43,9 @@ struct Label {
 impl Owners {
     /// Refuses a `trial` with rows of several owners. The columns in `exempt` are known to be something else.
     pub fn check_trial(names: &Row, trial: &[&Row], exempt: &[usize]) -> Result<Self, Fault> {
+        if let Some(column) = trial.first().and_then(|first| names::device_of_export(names, first)) {
+            check_export(column, trial)?;
+        }
         let mut suspects: Vec<usize> = (0..names.len()).filter(|column| !exempt.contains(column)).collect();
         let is_named = |column: usize| names::is_owner(names.cell(column));
         let is_text = |column: usize| trial.iter().all(|row| !is_numeric(row.cell(column)));
@@ -121,6 +124,19 @@ impl Owners {
         }
         Ok(())
     }
+}
+
+/// An export of several tracks may have the host's rows beside one device's, since those fill other columns.
+fn check_export(device_column: usize, trial: &[&Row]) -> Result<(), Fault> {
+    let mut devices: BTreeSet<&str> = trial.iter().map(|row| row.cell(device_column)).collect();
+    devices.remove("host");
+    if devices.len() <= 1 {
+        return Ok(());
+    }
+    Err(Fault::malformed(format!(
+        "it has the rows of several devices ({}); give the recording in its place, or export that with --device",
+        list(devices.into_iter())
+    )))
 }
 
 /// The row's value in `column`, unless that is missing or may be cut short.

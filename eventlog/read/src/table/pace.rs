@@ -18,6 +18,10 @@ pub struct SampleColumn {
 impl SampleColumn {
     /// The program's export has one, and so has the DOCA diag sample's. It is used if its numbers mostly rise.
     fn find(names: &Row, time_column: usize, trial: &[&Row]) -> Option<Self> {
+        // Each track numbers its own samples.
+        if names::device_of_export(names, trial.first()?).is_some() {
+            return None;
+        }
         let is_diag_sample = names::is_diag_sample_time(names.cell(time_column));
         let index = names::find(names, if is_diag_sample { "sample_id" } else { "sample" })?;
         let column = Self { index, is_a_recorders: is_diag_sample || names::is_own_export(names) };

@@ -13,8 +13,8 @@ use traceback_engine::{Config, Engine};
 use traceback_rules::{Counter, Kind, RuleSet};
 
 use super::cost;
+use traceback_columns::selection_of;
 use traceback_diag_sampler::catalogue::CounterId;
-use traceback_engine::internal::selection_of;
 
 const LOOK_EVERY: Duration = Duration::from_millis(1);
 /// A pause of this length or less may be only the time between our own looks.

@@ -5,8 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use bytesize::ByteSize;
-use traceback_engine::internal::TrackPreview;
-use traceback_engine::{Config, Engine};
+use traceback_engine::{Config, Engine, TrackPreview};
 use traceback_rules::{Join, Options, Rule, RuleSet};
 
 use super::probe::{self, Findings};

@@ -1,6 +1,7 @@
 //! Which CPU the sampler gets, and which are left to the engine's other threads.
 
 use std::fs::{File, TryLockError};
+use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -38,12 +39,13 @@ impl Placement {
     pub fn new(choice: Option<CpuChoice>) -> Self {
         let allowed = core_affinity::get_core_ids().unwrap_or_default();
         let mut others: Vec<usize> = allowed.iter().map(|core| core.id).collect();
+        let folders = Path::new("/sys/devices/system/cpu");
         let Choice { cpu: sampler, claim } = match choice {
             Some(CpuChoice::Pinned(cpu)) => {
-                Choice::claim(cpu).unwrap_or(Choice { cpu: Some(cpu), claim: None })
+                Choice::claim(cpu, folders).unwrap_or(Choice { cpu: Some(cpu), claim: None })
             }
             Some(CpuChoice::Unpinned) => Choice { cpu: None, claim: None },
-            None => Choice::among(&others),
+            None => Choice::among(&others, folders),
         };
         // The writers keep off the sampler's CPU, unless that would pin them all to a single one.
         if others.len() > 2 {
@@ -60,8 +62,8 @@ struct Choice {
 
 impl Choice {
     /// With more recorders than CPUs, the rest spread themselves by their process IDs.
-    fn among(cpus: &[usize]) -> Self {
-        cpus.iter().rev().find_map(|&cpu| Self::claim(cpu)).unwrap_or_else(|| {
+    fn among(cpus: &[usize], folders: &Path) -> Self {
+        cpus.iter().rev().find_map(|&cpu| Self::claim(cpu, folders)).unwrap_or_else(|| {
             let index = (std::process::id() as usize).checked_rem(cpus.len());
             Self { cpu: index.map(|index| cpus[index]), claim: None }
         })
@@ -69,11 +71,29 @@ impl Choice {
 
     /// `None` if another recorder has this CPU. A claim is a lock on the CPU's folder in sysfs, which needs no
     /// privilege, leaves no file behind, and ends with its process.
-    fn claim(cpu: usize) -> Option<Self> {
-        let folder = File::open(format!("/sys/devices/system/cpu/cpu{cpu}")).ok();
+    fn claim(cpu: usize, folders: &Path) -> Option<Self> {
+        let folder = File::open(folders.join(format!("cpu{cpu}"))).ok();
         if let Some(Err(TryLockError::WouldBlock)) = folder.as_ref().map(File::try_lock) {
             return None;
         }
         Some(Self { cpu: Some(cpu), claim: folder })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn recorders_take_different_cpus_and_give_them_back() {
+        let folder = tempfile::tempdir().unwrap();
+        for cpu in 0..3 {
+            std::fs::create_dir(folder.path().join(format!("cpu{cpu}"))).unwrap();
+        }
+        let choose = || Choice::among(&[0, 1, 2], folder.path());
+        let (first, second) = (choose(), choose());
+        assert_eq!([first.cpu, second.cpu], [Some(2), Some(1)]);
+        drop(first);
+        assert_eq!(choose().cpu, Some(2));
     }
 }

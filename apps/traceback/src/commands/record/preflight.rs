@@ -4,9 +4,9 @@
 //! run is refused, where that can be foreseen, before the old run and its history are given up.
 
 use anyhow::{Result, bail};
+use traceback_columns::selection_of;
 use traceback_diag_sampler::OpenRequest;
-use traceback_engine::internal::{TrackPreview, selection_of};
-use traceback_engine::{Config, Engine, SourceState, TrackStats};
+use traceback_engine::{Config, Engine, SourceState, TrackPreview, TrackStats};
 use traceback_rules::RuleSet;
 
 const NEEDS_A_NEW_RUN: &str = "the counters, period or depth have changed, which takes a new run";

@@ -6,9 +6,9 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use traceback_columns::{look_up, matches_of};
 use traceback_diag_sampler::catalogue::{CounterId, name_for_id};
 use traceback_diag_sampler::{Port, inventory};
-use traceback_engine::internal::{look_up, matches_of};
 use traceback_read::{self as read, Entry, Files, Run};
 use traceback_rules::{Counter, Fit, Match, Options, RuleSet, words};
 use tracing::warn;
@@ -83,6 +83,14 @@ impl<'a> Data<'a> {
 
     fn period_ns(&self, found: &Found) -> u64 {
         found.run.period_ns().saturating_mul(self.strides.0.get(found.counter.name()).copied().unwrap_or(1))
+    }
+
+    /// Whether a track of this period has its samples only in the rows where its cells are filled. That holds
+    /// for a table's fastest columns too, since slow readings may have rows of their own between theirs.
+    fn is_sparse(&self, found: &Found, period_ns: u64) -> bool {
+        let strides = &self.strides.0;
+        strides.contains_key(found.counter.name())
+            || (!strides.is_empty() && period_ns == found.run.period_ns())
     }
 
     /// What a column of the file comes to.
@@ -193,7 +201,7 @@ pub fn tracks_for(
         };
         for rules in data.rules(file)?.split(device) {
             let found = rules.counters.iter().find_map(|counter| data.find(counter));
-            let is_sparse = found.as_ref().is_some_and(|found| strides.0.contains_key(found.counter.name()));
+            let is_sparse = found.as_ref().is_some_and(|found| data.is_sparse(found, rules.period_ns));
             let run = found.map_or(data.runs[0], |found| found.run);
             // The host's own counters are judged once.
             let is_known = |track: &&mut TrackSetup| {

@@ -5,8 +5,8 @@ mod counter_list;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use traceback_columns::look_up;
 use traceback_diag_sampler::Port;
-use traceback_engine::internal::look_up;
 use traceback_read::Run;
 use traceback_rules::{Columns, Context, Options, RuleSet};
 

@@ -1,6 +1,7 @@
 //! Decides what new rules call each column of the data, and what they state of it.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use serde_json::Value;
 use traceback_diag_sampler::catalogue::{CounterId, guess_unit, name_for_id};
@@ -31,6 +32,8 @@ pub struct Column {
     pub unit: Option<String>,
     /// Whether it wraps at 32 bits, which nothing but its values says.
     wraps: bool,
+    /// Beside DOCA's counters it would be read at its source's period, for which its rules were not fitted.
+    period_ns: Option<u64>,
     pub behaviour: Behaviour,
 }
 
@@ -46,17 +49,13 @@ impl Columns {
         let mut columns = Self::default();
         let counters = census.run.counters();
         let is_mixed = counters.iter().any(is_hardware) && !counters.iter().all(is_hardware);
-        if is_mixed {
-            let remark =
-                "No run reads DOCA's counters beside others, so those get app: IDs, which serve for replay.";
-            columns.remarks.push(remark.to_owned());
-        }
+
         let mut ids = HashSet::new();
         let mut names = HashSet::new();
         for (counter, behaviour) in counters.iter().zip(&census.columns) {
             let mut column = Column::new(counter, behaviour);
-            if is_mixed && is_hardware(counter) {
-                column.id = stand_in_id(&column.name);
+            if is_mixed && !is_hardware(counter) && !counter.id().is_empty() {
+                column.period_ns = Some(census.run.period_ns());
             }
             if !is_fit_for_a_name(&column.name) {
                 columns.remarks.push(format!(
@@ -97,6 +96,7 @@ impl Column {
             kind_is_known: counter.kind().is_some(),
             unit,
             wraps: !is_gauge && behaviour.tally.seeming_wraps > 0,
+            period_ns: None,
             behaviour: behaviour.clone(),
         }
     }
@@ -143,6 +143,10 @@ impl Column {
         }
         if self.wraps {
             fields += r#", "bits": 32"#;
+        }
+        if let Some(period_ns) = self.period_ns {
+            fields +=
+                &format!(r#", "period": "{}""#, humantime::format_duration(Duration::from_nanos(period_ns)));
         }
         format!("{{{fields}}}")
     }

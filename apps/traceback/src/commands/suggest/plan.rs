@@ -18,6 +18,8 @@ pub struct Plan {
     pub set: RuleSet,
     /// For each of their counters, the data's column that has its values, if any does.
     pub sources: Vec<Option<Counter>>,
+    /// For each of them, whether it states a longer period than the data's. Its rules count other samples.
+    has_own_period: Vec<bool>,
     /// For each rule, why it cannot be fitted. `None` if nothing is known to stand in the way.
     pub obstacles: Vec<Option<String>>,
 }
@@ -26,13 +28,15 @@ impl Plan {
     pub fn new(source: &Source, census: &Census) -> Result<Self> {
         let run = census.run.clone();
         let stated = source.parse(None)?;
-        let set = on_port_of([&run], source.parse(Some(run.period_ns()))?);
+        let mut set = on_port_of([&run], source.parse(Some(run.period_ns()))?);
+        let has_own_period: Vec<bool> =
+            set.counters.iter_mut().map(|counter| counter.period_ns.take().is_some()).collect();
         // A column that the data lacks refuses a replay only if some rule needs it.
         let mut sources = match_columns(&RuleSet { rules: Vec::new(), ..set.clone() }, &run)?;
-        for source in &mut sources {
-            source.take_if(|counter| census.columns[counter.index()].raw.latest.is_none());
+        for (source, &has_own_period) in sources.iter_mut().zip(&has_own_period) {
+            source.take_if(|counter| has_own_period || census.columns[counter.index()].raw.latest.is_none());
         }
-        let mut plan = Self { run, set, sources, obstacles: Vec::new() };
+        let mut plan = Self { run, set, sources, has_own_period, obstacles: Vec::new() };
         for (rule, as_stated) in plan.set.rules.iter().zip(&stated.rules) {
             let stated_window_ns = window_ns(&as_stated.conditions[0], stated.period_ns);
             let obstacle = plan.lack(rule).or_else(|| plan.misfit(rule, stated_window_ns));
@@ -46,8 +50,13 @@ impl Plan {
         for condition in &rule.conditions {
             let divisor = if let Test::RatioAbove { per, .. } = condition.test { Some(per) } else { None };
             for column in divisor.into_iter().chain([condition.column]) {
+                let name = &self.set.counters[column].name;
+                if self.has_own_period[column] {
+                    return Some(format!("{name} has a period of its own"));
+                }
                 if self.sources[column].is_none() {
-                    return Some(format!("the data has no values for {}", self.set.counters[column].name));
+                    let place = if self.run.track().is_some() { "first track" } else { "data" };
+                    return Some(format!("the {place} has no values for {name}"));
                 }
             }
             if condition.rate.is_some() && !self.run.has_times() {

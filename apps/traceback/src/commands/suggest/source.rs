@@ -4,13 +4,11 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use traceback_rules::{Options, RuleSet, threshold_places};
+use traceback_rules::{Columns, Options, RuleSet, threshold_places};
 
 use super::fit::{Fit, Outcome};
 use crate::commands::rules_file;
 use crate::text_file::read_text;
-use crate::usage::usage;
-use traceback_rules::{Columns, Counter};
 
 pub struct Source {
     pub text: String,
@@ -40,19 +38,7 @@ impl Source {
         let options = rules_file::for_data(period_ns);
         let read_list = || self.counter_list.as_deref().map_or(Ok(Vec::new()), rules_file::read_counter_list);
         let columns = self.counter_list.as_ref().map(|_| &read_list as &dyn Fn() -> Columns);
-        let set = rules_file::parse(&self.text, &self.origin, Options { columns, ..options })?;
-        let is_apart = |column: &usize| set.counters[*column].period_ns.is_some();
-        if let Some(column) =
-            set.rules.iter().flat_map(|rule| &rule.conditions).map(|it| it.column).find(is_apart)
-        {
-            let name = &set.counters[column].name;
-            return Err(usage(format!(
-                "suggest judges every rule at the data's own period; remove the period of {name}"
-            )));
-        }
-        let counters =
-            set.counters.iter().map(|counter| Counter { period_ns: None, ..counter.clone() }).collect();
-        Ok(RuleSet { counters, ..set })
+        rules_file::parse(&self.text, &self.origin, Options { columns, ..options })
     }
 
     /// A rule's first threshold, as it was typed.

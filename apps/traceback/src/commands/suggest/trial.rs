@@ -50,6 +50,7 @@ impl Trial {
 fn play(files: &Files, plan: &Plan, rules: Vec<Rule>) -> Result<HashMap<String, u64>> {
     let rules = plan.playable(rules);
     let stats_by_run = play_each_run(files, |runs| {
+        // The rules are those of the first track, as the plan is.
         let tracks = vec![TrackSetup { rules: rules.clone(), data: runs[0].clone(), is_sparse: false }];
         Ok(Setup { tracks, recording: File::options().write(true).open("/dev/null")? })
     })?;

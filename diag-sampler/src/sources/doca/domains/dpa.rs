@@ -127,6 +127,14 @@ impl Domain for Dpa {
             self.record_offsets().find(|at| self.reply.u32(at + THREAD_AT) == Some(field.thread.into()))?;
         self.reply.u64(at + COUNTERS_AT + field.counter * size_of::<u64>())
     }
+
+    fn take_started(&mut self) -> Vec<u32> {
+        std::mem::take(&mut self.started).into_iter().collect()
+    }
+
+    fn adopt_started(&mut self, processes: Vec<u32>) {
+        self.started.extend(processes);
+    }
 }
 
 impl Drop for Dpa {

@@ -45,6 +45,14 @@ pub(crate) trait Domain: Send + Sized + 'static {
     /// A value in the reply that was fetched last.
     fn value(&self, field: &Self::Field, fetched: Fetched) -> Option<u64>;
 
+    /// Gives up the duty to stop the counting that it has started, so that its successor can take that on.
+    fn take_started(&mut self) -> Vec<Self::Reply> {
+        Vec::new()
+    }
+
+    /// Takes on what [`Domain::take_started`] gave.
+    fn adopt_started(&mut self, _replies: Vec<Self::Reply>) {}
+
     /// Hands over something that an operator should know.
     fn take_remark(&mut self) -> Option<String> {
         None

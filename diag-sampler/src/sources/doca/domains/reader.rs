@@ -36,7 +36,8 @@ pub(crate) fn add<D: Domain>(plan: &mut Plan, counters: &[Wanted]) -> Result<(),
         outages.watch(counter.column, &counter.id);
     }
     let columns = counters.iter().map(|counter| counter.column + 1).max().unwrap_or(0);
-    let reader = DomainReader { device, domain: Some(domain), calls, faults: vec![None; columns], outages };
+    let faults = vec![None; columns];
+    let reader = DomainReader { device, domain: Some(domain), started: Vec::new(), calls, faults, outages };
     plan.add_reader(counters.first().map_or(0, |counter| counter.column), reader);
     Ok(())
 }
@@ -57,6 +58,8 @@ struct DomainReader<D: Domain> {
     device: String,
     /// `None` while it cannot be opened again.
     domain: Option<D>,
+    /// What a closed domain had started, and could not have stopped while its device was failing.
+    started: Vec<D::Reply>,
     calls: Vec<Call<D>>,
     /// For each column, why its latest attempt gave no value.
     faults: Vec<Option<Unreadable>>,
@@ -68,9 +71,12 @@ impl<D: Domain> DomainReader<D> {
     fn reopen_if_due(&mut self, moment: Moment) {
         let is_any_due = self.calls.iter().any(|call| call.backoff.allows(moment));
         if is_any_due && self.calls.iter().all(|call| call.backoff.is_failing()) {
-            self.domain = None;
+            if let Some(mut failing) = self.domain.take() {
+                self.started = failing.take_started();
+            }
             self.domain = D::open(&self.device).ok();
             if let Some(domain) = &mut self.domain {
+                domain.adopt_started(std::mem::take(&mut self.started));
                 // What there is to say of the library was said at the first opening.
                 while domain.take_remark().is_some() {}
             }
