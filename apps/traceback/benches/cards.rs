@@ -4,7 +4,7 @@
 //! so its own work is part of both figures.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -58,16 +58,18 @@ fn rules() -> Value {
     json!({
         "diag_sample_period_ns": 100_000,
         "sample_history_depth": 8192,
-        "data-ids": Value::from_iter((0..21).map(|column| json!({"data_id": id(column)}))),
+        "data-ids": Value::from_iter((0..21).map(|column| json!({"name": format!("counter {column}"), "data_id": id(column)}))),
         "rules": Value::from_iter((0..32).map(rule)),
     })
 }
 
 fn measure(folder: &Path, cards: u32, flags: &[&str]) -> Result<Cost> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_traceback"));
-    command.current_dir(folder).env("LD_LIBRARY_PATH", folder).stderr(Stdio::null());
+    command.current_dir(folder).env("LD_LIBRARY_PATH", folder);
     command.env("TRACEBACK_SIM", format!("paced=1,cards={cards}"));
-    command.args(["--event-log", "none", "--summary", "summary.json", "-d", "mlx5_0"]).args(flags);
+    command
+        .args(["-l", "30", "--event-log", "none", "--summary", "summary.json", "-d", "mlx5_0"])
+        .args(flags);
     for card in 1..cards {
         command.args(["-d", &format!("mlx5_{}", 10 + card)]);
     }

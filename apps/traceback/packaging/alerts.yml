@@ -31,6 +31,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: 'No samples from {{ $labels.device }} of {{ $labels.instance }}'
+      - alert: TracebackTrackSilent
+        expr: traceback_silent_tracks > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: 'Some counters of {{ $labels.device }} of {{ $labels.instance }} are not being sampled'
       - alert: TracebackBlind
         expr: traceback_blind == 1
         for: 1m
