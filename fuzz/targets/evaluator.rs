@@ -19,8 +19,15 @@ fn condition(input: &mut Unstructured, counters: usize, depth: u64) -> Result<Co
     let window = input.int_in_range(1..=depth)?;
     let per = input.choose_index(counters)?;
     let ratio = Test::RatioAbove { window, per, min_per: input.int_in_range(1..=9)?, scale: 10 };
-    let tests =
-        [Test::Above, Test::Below, Test::Step, Test::Changed, Test::RiseAbove { window }, Test::RiseBelow { window }, ratio];
+    let tests = [
+        Test::Above,
+        Test::Below,
+        Test::Step,
+        Test::Changed,
+        Test::RiseAbove { window },
+        Test::RiseBelow { window },
+        ratio,
+    ];
     let test = *input.choose(&tests)?;
     let threshold = number(input)?;
     let is_rate = matches!(test, Test::RiseAbove { .. } | Test::RiseBelow { .. }) && input.arbitrary()?;
@@ -39,6 +46,7 @@ fn rule(input: &mut Unstructured, counters: usize, depth: u64) -> Result<Rule> {
         begin_after: input.int_in_range(1..=MAX_LENGTH)?,
         end_after: input.int_in_range(1..=MAX_LENGTH)?,
         cooldown: input.int_in_range(0..=MAX_LENGTH)?,
+        ..Rule::default()
     })
 }
 
@@ -53,7 +61,7 @@ fn rule_set(input: &mut Unstructured, counters: usize, depth: u64) -> Result<Rul
         depth,
         counters: vec![counter; counters],
         rules,
-        warnings: Vec::new(),
+        ..RuleSet::default()
     })
 }
 

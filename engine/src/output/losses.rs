@@ -104,6 +104,10 @@ impl Losses {
     }
 }
 
+fn sum<'a>(amounts: impl Iterator<Item = &'a SharedAmount>) -> Amount {
+    amounts.map(SharedAmount::load).fold(Amount::default(), Amount::plus)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -123,8 +127,4 @@ mod tests {
         assert_eq!(losses.total(Phase::Running), rows(260));
         assert_eq!(losses.total(Phase::Ended), rows(450));
     }
-}
-
-fn sum<'a>(amounts: impl Iterator<Item = &'a SharedAmount>) -> Amount {
-    amounts.map(SharedAmount::load).fold(Amount::default(), Amount::plus)
 }

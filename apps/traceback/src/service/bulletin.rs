@@ -46,7 +46,10 @@ impl Bulletin {
         }
         self.has_no_samples = has_no_samples;
         let named = stats.latest.iter().filter(|(_, value)| has_no_samples || value.is_some());
-        let names = named.map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
+        // Every device has the same names.
+        let mut seen = BTreeSet::new();
+        let names = named.map(|(name, _)| name.as_str()).filter(|&name| seen.insert(name));
+        let names = names.collect::<Vec<_>>().join(", ");
         if has_no_samples {
             lines.push(format!("no samples arrive, so there are no values of {names}"));
         } else if !names.is_empty() {

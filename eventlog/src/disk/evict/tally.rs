@@ -59,7 +59,7 @@ pub(super) fn evicted(sources: &[Shelved], choice: &Choice) -> io::Result<Vec<Ev
 fn if_evicted(header: &Header, begin: &Marker, choice: &Choice) -> Option<Evicted> {
     let holder = Holder::of(header, begin.rule);
     let id = EventId { run: header.run.as_str().into(), begin_sample: begin.sample };
-    (!holder.is_echo && choice.fate(&holder, &id) == Fate::Evicted).then(|| Evicted {
+    (!holder.is_echo && choice.fate(&holder, &id) == Fate::Evicted).then_some(Evicted {
         rule: holder.rule,
         events: 1,
         first_utc_ns: begin.wall_ns,

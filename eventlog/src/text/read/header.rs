@@ -49,7 +49,7 @@ pub(super) enum Parsed {
     /// The header goes on.
     More,
     /// That was its last line.
-    Done(Header),
+    Done(Box<Header>),
 }
 
 /// The program that wrote a log.
@@ -100,7 +100,7 @@ impl HeaderParser {
             "Rules" => self.section = Section::Rules,
             "]" if self.section == Section::Rules => {
                 let header = std::mem::take(&mut self.header);
-                return header.validated().map(Parsed::Done);
+                return header.validated().map(Box::new).map(Parsed::Done);
             }
             "Configuration" | "Data IDs" | "{" | "}," | "}" | "]" | "" => {}
             _ => match self.section {

@@ -150,7 +150,7 @@ impl<R: BufRead> Reader<R> {
             if let Parsed::Done(header) = parsed {
                 let author = parser.author;
                 self.header_parser = None;
-                self.take_header(header, author);
+                self.take_header(*header, author);
             }
             return Ok(Outcome::Absorbed);
         }
