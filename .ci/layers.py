@@ -11,7 +11,7 @@ LAYERS = {
     "apps/traceback/src": ["commands", "service", "push", "export", "view", "mended"],
     "engine/src": ["api", "run", "feed", "track", "route", "output", "sync"],
     "eventlog/read/src": ["analysis", "series", "events", "files", "dump", "table"],
-    "eventlog/src": ["limit", "disk", "text", "recording", "output", "sieve", "packing", "note"],
+    "eventlog/src": ["limit", "disk", "look_back", "text", "recording", "output", "sieve", "packing", "note"],
 }
 # The folders at the bottom of a list that the files beside them may use after all.
 USABLE_BY_ALL = {"eventlog/src": ["note"]}

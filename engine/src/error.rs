@@ -1,4 +1,4 @@
-//! The errors of a start, a change and a trigger.
+//! The errors of a start, a change, a trigger and the look-back.
 
 use std::io;
 use std::path::PathBuf;
@@ -65,4 +65,48 @@ impl Error {
             }
         }
     }
+}
+
+/// Why a span of the look-back cannot be had, or saved.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum LookBackError {
+    /// The engine was started without [`Builder::keep`](crate::Builder::keep).
+    #[error("this recorder has no look-back; start it with --keep")]
+    NotKept,
+    /// No sample of the span is held. The text says what is.
+    #[error("{0}")]
+    NotHeld(String),
+    /// The request names a counter or a device that there is not, or its span ends before it begins.
+    #[error("{0}")]
+    BadRequest(String),
+    /// The engine writes no recording to save a span into.
+    #[error("this recorder writes no recording to save the span into; fetch it instead")]
+    NoRecording,
+    /// The span would take more than half of the disk budget.
+    #[error("the span takes about {} MB, which is over half of --max-disk; save less of it, or fetch it", .bytes.div_ceil(1_000_000))]
+    #[non_exhaustive]
+    TooLarge {
+        /// About how large it is.
+        bytes: u64,
+    },
+    /// The span would take triggers past their share of the day's writes.
+    #[error("the span takes about {} kB, which is more than triggers have left of --max-write; save less of it, or fetch it", .bytes.div_ceil(1000))]
+    #[non_exhaustive]
+    WriteLimit {
+        /// About how large it is.
+        bytes: u64,
+    },
+    /// 16 spans already wait to be saved.
+    #[error("too many spans wait to be saved already")]
+    Busy,
+    /// The recording has not taken all of the span within 20 seconds. It still will, once it can.
+    #[error("the recording has not taken all of the span yet, and goes on trying")]
+    Unfinished,
+    /// The recording refused some of the span's rows, and has a gap in their place.
+    #[error("the recording refused writes, and lacks a part of the span")]
+    Incomplete,
+    /// The engine has stopped, or belongs to the process that this one was forked from.
+    #[error("the recorder has stopped")]
+    Stopped,
 }

@@ -32,7 +32,7 @@
 // feed    the ways in which rows reach a track
 // track   one source, with its history and its rules
 // route   takes every track's stream to every output
-// output  the recording, the text log and the subscribers
+// output  the recording, the text log, the subscribers and the look-back
 // sync    the queues and rings between threads
 mod api;
 mod error;
@@ -48,11 +48,13 @@ pub use api::config::Config;
 pub use api::engine::Engine;
 pub use api::handle::Handle;
 pub use api::rule::Rule;
-pub use error::{Error, TriggerError};
+pub use api::window::{Held, Span, Window};
+pub use error::{Error, LookBackError, TriggerError};
 pub use feed::counters::Counters;
 pub use feed::push::{Input, PushError};
 pub use output::notice::{Event, Notice};
 pub use output::run_info::RunInfo;
+pub use run::look_back::LookBackStats;
 pub use run::no_verdict::{NoVerdict, NoVerdictCause};
 pub use run::recover::recover;
 pub use run::stats::{RuleStats, Stats, TrackStats, WriteStats};

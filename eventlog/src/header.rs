@@ -6,9 +6,12 @@ use serde::{Deserialize, Serialize};
 use traceback_rows::{Layout, MAX_COUNTERS, Timeline, Timing};
 
 use crate::note::MANUAL_RULE;
+use crate::window_info::{StepColumns, WindowInfo};
 
 /// A number that no rule has, and that all rules' numbers are below. It counts what is known of no one rule.
 pub const UNKNOWN_RULE: u32 = MANUAL_RULE - 1;
+/// The records of a saved span's tracks are numbered from this, apart from those of the run that goes on around them.
+pub const FIRST_SAVED_TRACK: u16 = 0x8000;
 /// No run has a larger history, so a header that claims one cannot make a reader allocate it.
 const MAX_HISTORY_BYTES: u64 = 2 << 30;
 /// The name that stands for [`MANUAL_RULE`] wherever a rule's name would.
@@ -74,6 +77,25 @@ pub struct Header {
     /// Its place among the tracks of its run. A run of one track has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub track: Option<TrackInfo>,
+    /// Whether the run has a look-back, so that spans which were saved from it may lie anywhere in its files.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub look_back: bool,
+    /// Present if the rows were copied out of a look-back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub window: Option<WindowInfo>,
+    /// Present if rows may be thinned. `counters` then ends in the [`StepColumns`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thinned: Option<ThinnedInfo>,
+}
+
+/// How a run's rows were thinned.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ThinnedInfo {
+    /// The longest time that one row stands for.
+    pub step_ns: u64,
+    /// How many of the columns are the counters that were sampled.
+    pub counters: usize,
 }
 
 /// One of several tracks that were recorded together. Each has a header, rows and notes of its own.
@@ -246,15 +268,46 @@ impl Header {
         self.track.is_some() && self.rule(number).is_some_and(|rule| rule.echo)
     }
 
-    /// The number of its track, which is 0 in a run of one.
+    /// The number that its records bear. That is 0 in a run of one track, unless it is a saved span.
     pub fn track_number(&self) -> u16 {
-        self.track.as_ref().map_or(0, |track| track.number)
+        let number = self.track.as_ref().map_or(0, |track| track.number);
+        if self.is_saved() { FIRST_SAVED_TRACK | number } else { number }
+    }
+
+    /// Whether it describes a span that was saved into another run's recording.
+    pub fn is_saved(&self) -> bool {
+        self.window.as_ref().is_some_and(|window| window.saved)
+    }
+
+    /// Where its rows sum up their steps, if they may be thinned. Those are always the last columns.
+    #[inline]
+    pub fn step_columns(&self) -> Option<StepColumns> {
+        let counters = self.thinned?.counters;
+        let first = self.counters.len().checked_sub(counters.checked_mul(2)?.checked_add(1)?)?;
+        Some(StepColumns { counters, first })
+    }
+
+    /// Its counters without any [`StepColumns`].
+    pub fn own_counters(&self) -> &[CounterInfo] {
+        &self.counters[..self.step_columns().map_or(self.counters.len(), |columns| columns.first)]
+    }
+
+    /// How many samples `row` stands for, if it is thinned.
+    #[inline]
+    pub fn thinned_samples(&self, row: &[u64]) -> Option<u64> {
+        Some(self.value(row, self.step_columns()?.samples())?.max(1))
+    }
+
+    /// The first of the samples that `row` stands for, if none of them was lost.
+    #[inline]
+    pub fn first_sample_in(&self, row: &[u64]) -> u64 {
+        traceback_rows::sample(row).saturating_sub(self.thinned_samples(row).map_or(0, |samples| samples - 1))
     }
 
     /// The sources of its counters, which tell one device's tracks apart: `doca`, or `netdev+rdma`.
     pub fn sources(&self) -> String {
         let mut sources: Vec<&str> = Vec::new();
-        for counter in &self.counters {
+        for counter in self.own_counters() {
             let prefix = counter.id.split(':').next().unwrap_or_default();
             let source = if prefix.starts_with("0x") || prefix.contains('*') { "doca" } else { prefix };
             if !source.is_empty() && !sources.contains(&source) {
@@ -267,6 +320,12 @@ impl Header {
     /// The ID that all tracks of its run have in common.
     pub fn whole_run(&self) -> &str {
         self.track.as_ref().map_or(&self.run, |track| &track.of_run)
+    }
+
+    /// Whether it shows, by coming in a file, that the run of an `earlier` header is over on all its tracks. A run
+    /// goes on around the spans that are saved from it, and its headers may come in the middle of one.
+    pub fn ends_run_of(&self, earlier: &Self) -> bool {
+        earlier.is_saved() == self.is_saved() && earlier.whole_run() != self.whole_run()
     }
 
     /// Each rule with its number, in the order of those.
@@ -337,12 +396,13 @@ impl Header {
     }
 
     fn keeps_to_limits(&self) -> bool {
-        let counters = self.counters.len();
+        let counters = self.own_counters().len();
         let history_bytes = self.history_rows().saturating_mul(Layout::plain(counters).row_bytes());
         let mut conditions = self.numbered_rules().flat_map(|(_, rule)| &rule.conditions);
         (1..=MAX_COUNTERS).contains(&counters)
             && (1..=MAX_HISTORY_BYTES).contains(&history_bytes)
             && self.period_ns > 0
+            && self.step_columns() == self.thinned.map(|_| StepColumns::after(counters))
             && self.derived.len() <= MAX_COUNTERS
             && self.derived.iter().all(|derived| derived.counter.max(derived.per) < counters)
             && self
@@ -356,6 +416,9 @@ impl Header {
     pub fn defuse(&mut self) {
         for text in [&mut self.run, &mut self.version, &mut self.host, &mut self.device] {
             defuse(text);
+        }
+        if let Some(clock) = self.window.as_mut().and_then(|window| window.host_clock.as_mut()) {
+            defuse(&mut clock.against);
         }
         for counter in &mut self.counters {
             defuse(&mut counter.name);

@@ -14,6 +14,7 @@
 //! | `sieve/` | Taking some events' captures out of a stream |
 //! | `output/` | Getting a stream to a store that may refuse it, and counting what is lost |
 //! | `recording/`, `text/` | The two formats, each with a writer and a reader |
+//! | `look_back/` | The last minutes of a stream in memory, and copies of a span of them |
 //! | `disk/` | The store for regular files, which rotates them and keeps to a budget |
 //! | `limit/` | Keeping a day's writes under a limit |
 //!
@@ -25,6 +26,7 @@ mod fork;
 mod header;
 mod item;
 mod limit;
+pub mod look_back;
 mod note;
 mod output;
 mod packing;
@@ -34,10 +36,12 @@ mod row_ring;
 mod sieve;
 pub mod text;
 mod varint;
+mod window_info;
 
 pub use fork::Process;
 pub use header::{
-    ConditionInfo, CounterInfo, DerivedInfo, Header, RuleInfo, Timestamps, TrackInfo, UNKNOWN_RULE,
+    ConditionInfo, CounterInfo, DerivedInfo, FIRST_SAVED_TRACK, Header, RuleInfo, ThinnedInfo, Timestamps,
+    TrackInfo, UNKNOWN_RULE,
 };
 pub use item::{Damage, Item, ReadError};
 pub use limit::{Clocks, LimitStatus, WriteLimit};
@@ -45,3 +49,4 @@ pub use note::{Anchor, Capture, Cause, Clock, Gap, MANUAL_RULE, Marker, Note, Op
 pub use output::{Backlog, Finished, Loss, Output, Pipe, Sink, Store, Stranded, Stream, Warn, Written};
 pub use quantity::Quantity;
 pub use row_ring::RowRing;
+pub use window_info::{HostClock, StepColumns, WindowInfo};

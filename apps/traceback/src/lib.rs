@@ -28,6 +28,8 @@ mod service;
 mod terminal;
 mod text_file;
 mod threads;
+mod times;
+mod tls;
 mod usage;
 mod view;
 

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
+use std::time::Duration;
 
 use ::traceback_engine::{Counters, Engine, Error, Input, PushError, Stats, TriggerError};
 
@@ -213,6 +214,28 @@ pub unsafe extern "C" fn traceback_trigger(
         Err(TriggerError::Full) => TRACEBACK_FULL,
         Err(_) => TRACEBACK_STOPPED,
     }
+}
+
+/// Saves a past span of the look-back into the recording, as an event that begins at `utc_ns` and lasts for
+/// `duration_ns`, or for one depth of samples if that is 0. Whatever part of it is held is saved; if none is, the
+/// status is `TRACEBACK_NOT_HELD`. It needs `traceback_options_keep`, and `reason` is as for `traceback_trigger`.
+/// This waits until the recording has taken the span, so it is not for a poll loop.
+///
+/// Threads: any number at once.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn traceback_trigger_at(
+    engine: Option<&traceback_engine>,
+    reason: *const c_char,
+    utc_ns: u64,
+    duration_ns: u64,
+) -> traceback_status {
+    guard(|| {
+        // SAFETY: by the header's rule, a `reason` that is not null is a C string.
+        let reason = if reason.is_null() { c"" } else { unsafe { CStr::from_ptr(reason) } };
+        let duration = (duration_ns > 0).then(|| Duration::from_nanos(duration_ns));
+        required(engine, "engine")?.inner.handle().trigger_at(utf8_prefix(reason), utc_ns, duration)?;
+        Ok(())
+    })
 }
 
 /// `text` up to its first byte that is not UTF-8. Unlike a lossy conversion, this never allocates.

@@ -3,7 +3,7 @@
 use std::ffi::CString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use traceback_engine::Error;
+use traceback_engine::{Error, LookBackError};
 
 use crate::status::*;
 
@@ -28,6 +28,21 @@ impl From<Error> for Failure {
             Error::Busy(_) => TRACEBACK_BUSY,
             Error::Io { .. } => TRACEBACK_IO_FAILED,
             Error::Inherited => TRACEBACK_STOPPED,
+            _ => TRACEBACK_BAD_CONFIG,
+        };
+        Self::new(status, error.to_string())
+    }
+}
+
+impl From<LookBackError> for Failure {
+    fn from(error: LookBackError) -> Self {
+        let status = match error {
+            LookBackError::NotHeld(_) => TRACEBACK_NOT_HELD,
+            LookBackError::TooLarge { .. } | LookBackError::WriteLimit { .. } | LookBackError::Busy => {
+                TRACEBACK_FULL
+            }
+            LookBackError::Unfinished | LookBackError::Incomplete => TRACEBACK_IO_FAILED,
+            LookBackError::Stopped => TRACEBACK_STOPPED,
             _ => TRACEBACK_BAD_CONFIG,
         };
         Self::new(status, error.to_string())

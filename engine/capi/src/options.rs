@@ -199,6 +199,22 @@ pub extern "C" fn traceback_options_max_write(
     set(options, move |builder| builder.max_write(bytes))
 }
 
+/// Keeps every sample of the last `ns` in memory, and older ones thinned, for `traceback_trigger_at`. That takes at
+/// most `bytes`, or 384 MiB for each device if that is 0.
+///
+/// Threads: one at a time.
+#[unsafe(no_mangle)]
+pub extern "C" fn traceback_options_keep(
+    options: Option<&mut traceback_options>,
+    ns: u64,
+    bytes: u64,
+) -> traceback_status {
+    set(options, move |builder| {
+        let builder = builder.keep(Duration::from_nanos(ns));
+        if bytes > 0 { builder.keep_memory(bytes) } else { builder }
+    })
+}
+
 /// How often new samples are judged. The default is 20 ms.
 ///
 /// Threads: one at a time.

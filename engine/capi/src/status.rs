@@ -29,6 +29,8 @@ pub const TRACEBACK_PANICKED: traceback_status = 9;
 pub const TRACEBACK_STOPPED: traceback_status = 10;
 /// The device is away or hung and has never given a sample, so a trigger has no history to capture.
 pub const TRACEBACK_NO_SAMPLE: traceback_status = 11;
+/// The look-back has no sample of the span.
+pub const TRACEBACK_NOT_HELD: traceback_status = 12;
 
 thread_local! {
     /// The message of this thread's latest failure. C holds a pointer into it until the next.
@@ -59,6 +61,7 @@ pub extern "C" fn traceback_status_text(status: traceback_status) -> *const c_ch
         TRACEBACK_PANICKED => c"the library panicked",
         TRACEBACK_STOPPED => c"the engine has stopped",
         TRACEBACK_NO_SAMPLE => c"there has been no sample yet",
+        TRACEBACK_NOT_HELD => c"the look-back has no sample of the span",
         _ => c"an unknown status",
     };
     text.as_ptr()

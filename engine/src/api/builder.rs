@@ -10,6 +10,7 @@ use traceback_rules::RuleSet;
 
 use super::config::{Config, Sampled};
 use super::engine::Engine;
+use super::handle::Handle;
 use crate::error::Error;
 use crate::feed::checked::Checked;
 use crate::feed::counters::{Counters, SummingSource};
@@ -113,6 +114,26 @@ impl Builder {
     /// Keeps every sample in the recording, event or not.
     pub fn record_all(mut self, all: bool) -> Self {
         self.settings.record_all = all;
+        self
+    }
+
+    /// Keeps every sample of this last stretch of time in memory, and older ones thinned: the *look-back*. Nothing of it
+    /// is written until [`Handle::window`] or [`Handle::trigger_at`] asks.
+    pub fn keep(mut self, time: Duration) -> Self {
+        self.settings.keep = Some(time);
+        self
+    }
+
+    /// Bounds the look-back's memory, of which a quarter is for thinned samples. The default is 384 MiB for each
+    /// device, and the least is 1 MiB. It is taken as it is needed.
+    pub fn keep_memory(mut self, bytes: u64) -> Self {
+        self.settings.keep_memory = Some(bytes);
+        self
+    }
+
+    /// Goes on with the look-back of an `earlier` engine, which must have stopped, so that a restart loses none of it.
+    pub fn inherit_look_back(mut self, earlier: &Handle) -> Self {
+        self.settings.inherited_look_back = earlier.look_back_to_inherit();
         self
     }
 
@@ -266,6 +287,7 @@ impl Builder {
         Ok(Preview {
             tracks: plan.tracks.into_iter().zip(sources).map(preview_of).collect(),
             warnings: plan.warnings,
+            keep_memory: plan.look_back.map(|limits| limits.bytes),
         })
     }
 
@@ -294,6 +316,8 @@ pub struct Preview {
     pub tracks: Vec<TrackPreview>,
     /// What would be left out or changed.
     pub warnings: Vec<String>,
+    /// The most memory that the look-back would take, if there is one.
+    pub keep_memory: Option<u64>,
 }
 
 /// One track of a [`Preview`].

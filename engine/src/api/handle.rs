@@ -3,11 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use traceback_eventlog::Process;
+use traceback_eventlog::look_back::SavedEvent;
+use traceback_eventlog::{Process, Reason};
 
 use super::config::{Config, Sampled};
-use crate::error::{Error, TriggerError};
+use super::window::{Held, Span, Window};
+use crate::error::{Error, LookBackError, TriggerError};
+use crate::output::keeper::SharedLookBack;
 use crate::output::run_info::RunInfo;
+use crate::run::look_back::RunsLookBack;
 use crate::run::state::Run;
 use crate::run::stats::Stats;
 use crate::track::state::SourceState;
@@ -54,6 +58,42 @@ impl Handle {
     /// [`Handle::trigger`], or with a `duration` [`Handle::trigger_for`], with the reason for a refusal.
     pub fn try_trigger(&self, reason: &str, duration: Option<Duration>) -> Result<(), TriggerError> {
         self.own_run().map_err(|_| TriggerError::Stopped)?.trigger(reason, duration)
+    }
+
+    /// Saves a past span of the [look-back](crate::Builder::keep) into the recording, as an event called `manual`.
+    ///
+    /// The event begins at `utc_ns`, has a history like any other, and lasts for `duration` or else for one depth of
+    /// samples. Whatever part of that is held is saved, and returned. This waits until the recording has taken it, so
+    /// it is not for a poll loop.
+    pub fn trigger_at(
+        &self,
+        reason: &str,
+        utc_ns: u64,
+        duration: Option<Duration>,
+    ) -> Result<Held, LookBackError> {
+        let look_back = self.look_back()?;
+        let duration_ns =
+            duration.map_or(self.run.depth_ns(), |it| it.as_nanos().try_into().unwrap_or(u64::MAX));
+        let mut request = Span::new(utc_ns, utc_ns.saturating_add(duration_ns)).into_request();
+        request.saved_as = Some(SavedEvent { reason: Reason::new(reason) });
+        look_back.save(&request).map(Held::new)
+    }
+
+    /// Finds what the [look-back](crate::Builder::keep) has of `span`. If that ends about now, this waits a poll or two
+    /// for its last samples. It works after the engine has stopped too.
+    pub fn window(&self, span: Span) -> Result<Window, LookBackError> {
+        let look_back = self.look_back()?;
+        Ok(Window { plan: look_back.plan(&span.into_request())?, look_back: look_back.shared.clone() })
+    }
+
+    fn look_back(&self) -> Result<&RunsLookBack, LookBackError> {
+        self.own_run().map_err(|_| LookBackError::Stopped)?.look_back.as_ref().ok_or(LookBackError::NotKept)
+    }
+
+    /// The look-back, if there is one and nothing fills it any more.
+    pub(super) fn look_back_to_inherit(&self) -> Option<SharedLookBack> {
+        let look_back = self.look_back().ok().filter(|_| self.run.has_ended())?;
+        Some(look_back.shared.clone())
     }
 
     /// Whether the source answers at this moment. Of several, this is about the first that does not.

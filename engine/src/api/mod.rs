@@ -5,3 +5,4 @@ pub(crate) mod config;
 pub(crate) mod engine;
 pub(crate) mod handle;
 pub(crate) mod rule;
+pub(crate) mod window;

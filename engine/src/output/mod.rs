@@ -1,15 +1,17 @@
-//! The places that a run's stream goes to: the recording, the text log and the subscribers.
+//! The places that a run's stream goes to: the recording, the text log, the subscribers and the look-back.
 //!
 //! Each has two halves. The router calls the first, an [`Output`], which does no I/O and only fills a queue.
 //! A thread of its own empties that queue, and may block for as long as it likes. So one that is stuck
-//! holds up no other.
+//! holds up no other. The look-back wants rows that no other does, so the tracks fill its queues themselves.
 
 pub(crate) mod file;
+pub(crate) mod keeper;
 pub(crate) mod late_claim;
 pub(crate) mod losses;
 pub(crate) mod notice;
 pub(crate) mod pulse;
 pub(crate) mod run_info;
+pub(crate) mod saves;
 pub(crate) mod subscribers;
 pub(crate) mod target;
 pub(crate) mod writer;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use traceback_eventlog::disk::{Budget, Kind, LogFile, Place};
+use traceback_eventlog::recording::SharedStore;
 use traceback_eventlog::{self as eventlog, Clocks, Header, Pipe, Store, Warn, WriteLimit, recording, text};
 
 use super::late_claim::LateClaim;
@@ -89,7 +90,7 @@ impl Claimed {
         headers: &[Arc<Header>],
         budget: &Arc<Budget>,
         hub: &Arc<Hub>,
-    ) -> Result<Vec<eventlog::Output>, Error> {
+    ) -> Result<Encoders, Error> {
         let name = match self.path() {
             Some(path) => path.display().to_string(),
             None => format!("the {}", name_of(kind)),
@@ -101,9 +102,9 @@ impl Claimed {
             Self::Store(store) => Ok(encoder(kind, store, headers, warn)),
             Self::File(place) => {
                 let file = LogFile::begin(place, kind, budget.clone(), warn.clone()).map_err(cannot_begin)?;
-                let mut outputs = encoder(kind, Box::new(file), headers, warn);
-                outputs.iter_mut().for_each(eventlog::Output::flush);
-                Ok(outputs)
+                let mut encoders = encoder(kind, Box::new(file), headers, warn);
+                encoders.outputs.iter_mut().for_each(eventlog::Output::flush);
+                Ok(encoders)
             }
         }
     }
@@ -115,12 +116,25 @@ fn warn_of(name: String, hub: &Arc<Hub>) -> Warn {
     Arc::new(move |message| hub.warn(format!("{name}: {message}")))
 }
 
-/// An output for each track. A text log takes only the first.
-fn encoder(kind: Kind, store: Box<dyn Store>, headers: &[Arc<Header>], warn: Warn) -> Vec<eventlog::Output> {
-    let mut outputs = match (kind, headers) {
-        (Kind::Text, [first, ..]) => vec![text::output(store, first.clone(), warn)],
-        _ => recording::outputs(store, headers, warn),
+/// What turns the tracks' streams into one file.
+pub(crate) struct Encoders {
+    /// One for each track. A text log takes only the first.
+    pub outputs: Vec<eventlog::Output>,
+    /// Where more can be made, for spans of a look-back.
+    pub store: Option<SharedStore>,
+}
+
+fn encoder(kind: Kind, store: Box<dyn Store>, headers: &[Arc<Header>], warn: Warn) -> Encoders {
+    let mut encoders = match (kind, headers) {
+        (Kind::Text, [first, ..]) => {
+            Encoders { outputs: vec![text::output(store, first.clone(), warn)], store: None }
+        }
+        (_, [first, ..]) if first.look_back => {
+            let store = SharedStore::new(store, warn);
+            Encoders { outputs: store.outputs(headers), store: Some(store) }
+        }
+        _ => Encoders { outputs: recording::outputs(store, headers, warn), store: None },
     };
-    outputs.iter_mut().for_each(|output| output.set_clock(clock::now));
-    outputs
+    encoders.outputs.iter_mut().for_each(|output| output.set_clock(clock::now));
+    encoders
 }

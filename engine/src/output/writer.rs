@@ -7,6 +7,8 @@ use std::time::Duration;
 use traceback_eventlog::{self as eventlog, Finished, Header, Loss, Note, Stranded, WriteLimit};
 
 use super::losses::WriterCounts;
+use super::saves::{Saver, Saves};
+use super::target::Encoders;
 use crate::sync::clock;
 use crate::sync::counts::Amount;
 use crate::sync::intake::{Flushed, Recipient};
@@ -50,6 +52,8 @@ pub(crate) struct WriterParts {
     pub timer: Option<DetectionTimer>,
     /// If there is a limit, the stream goes through it on its way to the file.
     pub limit: Option<WriteLimit>,
+    /// The recording of a run with a look-back takes spans of that too.
+    pub saves: Option<Arc<Saves>>,
 }
 
 /// Takes some tracks' streams to one file. Each comes from the queue of its own number.
@@ -57,17 +61,23 @@ pub(crate) struct Writer {
     /// Each track's encoder. The store is behind them.
     outputs: Vec<eventlog::Output>,
     parts: WriterParts,
+    saver: Option<Saver>,
     /// All that has come out of the queue.
     taken: Amount,
 }
 
 impl Writer {
-    pub fn new(outputs: Vec<eventlog::Output>, parts: WriterParts) -> Self {
-        Self { outputs, parts, taken: Amount::default() }
+    pub fn new(Encoders { outputs, store }: Encoders, parts: WriterParts) -> Self {
+        let saver = parts.saves.clone().zip(store).map(|(saves, store)| Saver::new(saves, store));
+        Self { outputs, parts, saver, taken: Amount::default() }
     }
 
     /// Writes what is left, and closes the file. The error is why its end could not be kept.
     pub fn finish(mut self) -> io::Result<()> {
+        if let Some(saver) = self.saver.take() {
+            self.outputs.iter_mut().for_each(eventlog::Output::retry);
+            saver.finish(self.parts.limit.as_mut());
+        }
         if let Some(limit) = &mut self.parts.limit {
             limit.finish(&mut self.outputs);
         }
@@ -146,6 +156,10 @@ impl Recipient for Writer {
             None => self.outputs.iter_mut().for_each(eventlog::Output::flush),
         }
         let mut loss = Loss::default();
+        if let Some(saver) = &mut self.saver {
+            saver.work(self.parts.limit.as_mut());
+            loss.failing = saver.is_stuck();
+        }
         let mut flushed = self.taken;
         for output in &mut self.outputs {
             loss = loss.plus(output.loss());
@@ -182,8 +196,9 @@ mod tests {
             counts: losses.writer.clone(),
             timer: None,
             limit: None,
+            saves: None,
         };
-        let mut writer = Writer::new(vec![file], parts);
+        let mut writer = Writer::new(Encoders { outputs: vec![file], store: None }, parts);
 
         let offered = Amount { rows: 2, markers: 1 };
         losses.track_outlets[0].offered.store(offered);

@@ -13,6 +13,7 @@ use traceback_eventlog::{Clocks, Header};
 use super::black_box::{BlackBox, Rings};
 use super::claims::Claims;
 use super::earlier_boxes;
+use super::keeping::{self, Joints, KeeperParts};
 use super::no_verdict;
 use super::plan::{RunPlan, TrackPlan};
 use super::reload::{self, Change};
@@ -45,7 +46,7 @@ use crate::track::state::TrackState;
 use crate::track::track::Track;
 
 /// A slow track wakes at least this often, to hear of other tracks' events and of reloads.
-const LONGEST_SLOW_POLL: Duration = Duration::from_millis(200);
+pub(super) const LONGEST_SLOW_POLL: Duration = Duration::from_millis(200);
 
 /// A run, and the work for each of its threads.
 pub(super) struct Parts {
@@ -54,6 +55,7 @@ pub(super) struct Parts {
     pub router: Router,
     pub files: Vec<FileParts>,
     pub subscribers: Vec<Subscriber>,
+    pub keeper: Option<KeeperParts>,
     /// The application's end of the input ring, if rows are pushed.
     pub input: Option<Input>,
     /// It is mapped already, and does not have its name yet.
@@ -86,7 +88,8 @@ pub(super) fn assemble(plan: RunPlan, settings: &mut Settings) -> Result<Parts, 
     let hub = Arc::new(hub);
     let budget = disk_budget(&claims, settings.max_disk_bytes, plan.header_bytes, hub.clone());
 
-    let RunPlan { tracks, mut rules, node, warnings, .. } = plan;
+    let RunPlan { tracks, mut rules, node, warnings, look_back, .. } = plan;
+    let tap_queues: Vec<Shape> = tracks.iter().map(|track| track.tap_queue).collect();
     warnings.into_iter().for_each(|warning| hub.warn(warning));
     let tracks = open_sources(tracks, &mut rules, settings)?;
     let recording_queues: Vec<Shape> = tracks.iter().map(|track| track.recording_queue).collect();
@@ -120,7 +123,13 @@ pub(super) fn assemble(plan: RunPlan, settings: &mut Settings) -> Result<Parts, 
         limit_writes(&mut wiring.files, bytes, &wiring.track_entries, &hub);
     }
 
+    let (tracks, files) = (&mut wiring.tracks, &mut wiring.files);
+    let joints = Joints { tracks, entries: &wiring.track_entries, queues: &tap_queues, files };
+    let joined = look_back.map(|limits| keeping::join(joints, limits, settings));
+    let (look_back, keeper) = joined.transpose().map_err(no_memory)?.unzip();
+
     let run = Arc::new(Run {
+        look_back,
         tracks: wiring.track_entries,
         in_force: Mutex::new(InForce { tracks: in_force, node, commons }),
         files: wiring.file_entries,
@@ -137,6 +146,7 @@ pub(super) fn assemble(plan: RunPlan, settings: &mut Settings) -> Result<Parts, 
         router: wiring.router,
         files: wiring.files,
         subscribers,
+        keeper,
         input,
         black_box,
     })
@@ -332,7 +342,7 @@ impl Wiring {
         }
         self.file_entries.push(FileEntry { kind, losses, doorbell: intake.doorbell() });
         let timer = self.files.is_empty().then(|| DetectionTimer::new(Timing::new(&self.detection_to_log)));
-        let writer = WriterParts { headers, counts, timer, limit: None };
+        let writer = WriterParts { headers, counts, timer, limit: None, saves: None };
         self.files.push(FileParts { kind, claimed, intake, writer });
         Ok(())
     }

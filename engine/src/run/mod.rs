@@ -15,6 +15,8 @@ mod claims;
 mod cpus;
 mod describe;
 mod earlier_boxes;
+mod keeping;
+pub(crate) mod look_back;
 #[cfg(all(test, loom))]
 mod loom_models;
 pub(crate) mod no_verdict;

@@ -9,13 +9,12 @@
 
 use std::sync::mpsc::{self, Receiver, SendError, Sender, SyncSender};
 
-use traceback_eventlog as eventlog;
 use traceback_eventlog::disk::{Kind, Shifted};
 
 use super::state::Run;
 use crate::error::Error;
 use crate::output::late_claim::DISK_PATIENCE;
-use crate::output::target::Claimed;
+use crate::output::target::{Claimed, Encoders};
 use crate::output::writer::WriterParts;
 
 type Report = Result<(), Error>;
@@ -65,7 +64,7 @@ pub(super) fn take_step(foremen: &mut [Foreman]) -> Result<(), Error> {
 
 impl Opening {
     /// Takes both steps as they are ordered. `None` if the start was refused, or if the file cannot be opened.
-    pub fn open(self, run: &Run, writer: &WriterParts) -> Option<Vec<eventlog::Output>> {
+    pub fn open(self, run: &Run, writer: &WriterParts) -> Option<Encoders> {
         let Self { kind, claimed, link } = self;
         link.orders.recv().ok()?;
         writer.counts.pulse.beat();

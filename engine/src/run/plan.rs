@@ -1,6 +1,10 @@
 //! Sizes a run's buffers, and refuses what passes a limit before anything is allocated.
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
 use traceback_eventlog::disk::Budget;
+use traceback_eventlog::look_back::Limits;
 use traceback_eventlog::{Header, Timestamps, TrackInfo};
 use traceback_rules::RuleSet;
 
@@ -35,6 +39,14 @@ const MOST_QUEUED_SECOND_BYTES: u64 = 256 << 20;
 /// double what is still to be written after a stop. This holds several of the largest messages.
 const WAITING_RECORDING_QUEUE_BYTES: u64 = 4 << 20;
 
+/// A tap's queue holds a second of rows, and at least this much unless its track is slow.
+const LEAST_TAP_QUEUE_BYTES: u64 = 4 << 20;
+/// What a look-back may take by default for each device, and the least that it can be given.
+const KEEP_MEMORY_FOR_EACH_DEVICE: u64 = 384 << 20;
+const LEAST_KEEP_MEMORY: u64 = 1 << 20;
+/// The shortest look-back. Its segments span a small part of that, and shorter ones would hardly be packed.
+const SHORTEST_KEEP: Duration = Duration::from_millis(100);
+
 /// A run that is within every limit.
 pub(crate) struct RunPlan {
     /// Never empty.
@@ -47,6 +59,8 @@ pub(crate) struct RunPlan {
     pub warnings: Vec<String>,
     /// The size of all headers together.
     pub(super) header_bytes: u64,
+    /// Those of the look-back, if there is one.
+    pub look_back: Option<Limits>,
 }
 
 impl RunPlan {
@@ -61,6 +75,7 @@ impl RunPlan {
             return Err(Error::Config(format!("{count} tracks are too many; the most is {MAX_TRACKS}")));
         }
         let headers = headers_for(&specs, settings);
+        let look_back = look_back_limits(&specs, settings)?;
         let sets: Vec<RuleSet> = specs.iter().map(|spec| spec.set.clone()).collect();
         let mut tracks = Vec::new();
         for (spec, header) in specs.into_iter().zip(&headers) {
@@ -80,7 +95,7 @@ impl RunPlan {
         let rules = reload::changes(&none_yet, &sets, headers, 0).ok_or_else(too_large)?;
         let header_bytes = rules.iter().map(|rules| describe::header_bytes(&rules.header)).sum();
         check_disk(header_bytes, width, settings)?;
-        Ok(Self { tracks, rules, node, warnings, header_bytes })
+        Ok(Self { tracks, rules, node, warnings, header_bytes, look_back })
     }
 
     /// The plan of a run whose tracks a program feeds.
@@ -101,6 +116,8 @@ pub(crate) struct TrackPlan {
     /// The track's queue to the router, and also the one from there to the text log.
     pub(super) queue: Shape,
     pub(super) recording_queue: Shape,
+    /// Its queue to the look-back, if there is one.
+    pub(super) tap_queue: Shape,
     /// The rows in the input ring, or 0 unless rows are pushed.
     pub(super) input_rows: u64,
     /// The rows that its history keeps for other tracks' events.
@@ -145,13 +162,18 @@ impl TrackPlan {
             buffer_bytes +=
                 (u64::from(settings.recording.is_some()) + u64::from(has_text_log)) * history_bytes;
         }
+        let tap_bytes = second_bytes.clamp(least_bytes.min(LEAST_TAP_QUEUE_BYTES), MOST_QUEUED_SECOND_BYTES);
+        if settings.keep.is_some() {
+            buffer_bytes += tap_bytes;
+        }
         if matches!(feed, Feed::Port(_)) {
             buffer_bytes += Lead::relay_bytes(set.counters.len(), set.period_ns);
         }
         let shape_of =
             |bytes| Shape { capacity_words: bytes as usize / size_of::<u64>(), width: layout.width() };
         let (queue, recording_queue) = (shape_of(queue_bytes), shape_of(recording_queue_bytes));
-        Ok(Self { spec, queue, recording_queue, input_rows, spare_rows, is_slow, buffer_bytes })
+        let tap_queue = shape_of(tap_bytes);
+        Ok(Self { spec, queue, recording_queue, tap_queue, input_rows, spare_rows, is_slow, buffer_bytes })
     }
 }
 
@@ -172,11 +194,31 @@ fn headers_for(specs: &[TrackSpec], settings: &Settings) -> Vec<Header> {
             mended: feed.is_mended(),
             timestamps: settings.timestamps.unwrap_or(usual_timestamps),
             record_all: settings.record_all,
+            look_back: settings.keep.is_some(),
             labels: own_labels.unwrap_or(&settings.labels).clone(),
             ..described
         });
     }
     headers
+}
+
+fn look_back_limits(specs: &[TrackSpec], settings: &Settings) -> Result<Option<Limits>, Error> {
+    let Some(keep) = settings.keep else {
+        return match settings.keep_memory {
+            Some(_) => Err(Error::Config("--keep-memory needs --keep, to say for how long".to_owned())),
+            None => Ok(None),
+        };
+    };
+    if keep < SHORTEST_KEEP {
+        return Err(Error::Config("--keep: the least is 100ms".to_owned()));
+    }
+    let of_devices = specs.iter().filter(|spec| !node::is_host_wide(&spec.set));
+    let devices: BTreeSet<Option<&str>> = of_devices.map(|spec| spec.device.as_deref()).collect();
+    let bytes = settings.keep_memory.unwrap_or(devices.len().max(1) as u64 * KEEP_MEMORY_FOR_EACH_DEVICE);
+    if bytes < LEAST_KEEP_MEMORY {
+        return Err(Error::Config(format!("--keep-memory: {bytes} bytes are too few; give 1MiB or more")));
+    }
+    Ok(Some(Limits { keep_ns: keep.as_nanos().try_into().unwrap_or(u64::MAX), bytes }))
 }
 
 fn check_buffers(bytes: u64, depth: u64) -> Result<(), Error> {

@@ -44,12 +44,15 @@ pub fn recover(black_box: impl AsRef<Path>, recording: impl AsRef<Path>) -> Resu
         record_all: true,
         run: format!("{}-recovered", header.run),
         track: None,
+        look_back: false,
         ..header
     });
     // No earlier file is ever deleted to make room for this one.
     let no_limit = Arc::new(Budget::new(u64::MAX, 0, None, None, Arc::new(|_| {})));
-    let mut output =
-        Claimed::of(place).open(Kind::Recording, &[header], &no_limit, &Arc::default())?.swap_remove(0);
+    let mut output = Claimed::of(place)
+        .open(Kind::Recording, &[header], &no_limit, &Arc::default())?
+        .outputs
+        .swap_remove(0);
     output.note(&Note::Clock(anchor));
     output.rows(&rows);
     if let Some(last_row) = layout.rows(&rows).next_back() {

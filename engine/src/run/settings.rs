@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use traceback_eventlog::Timestamps;
 
+use crate::output::keeper::SharedLookBack;
 use crate::output::subscribers::Callback;
 use crate::output::target::Target;
 use crate::sync::outlet::Overflow;
@@ -20,6 +21,9 @@ pub(crate) struct Settings {
     pub poll_interval: Duration,
     pub overflow: Overflow,
     pub record_all: bool,
+    pub keep: Option<Duration>,
+    pub keep_memory: Option<u64>,
+    pub inherited_look_back: Option<SharedLookBack>,
     pub force_ownership: bool,
     pub cpus: Option<Vec<usize>>,
     pub sampler_cpu: Option<usize>,
@@ -42,6 +46,9 @@ impl Default for Settings {
             poll_interval: Duration::from_millis(20),
             overflow: Overflow::Drop,
             record_all: false,
+            keep: None,
+            keep_memory: None,
+            inherited_look_back: None,
             force_ownership: false,
             cpus: None,
             sampler_cpu: None,

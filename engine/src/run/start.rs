@@ -52,7 +52,7 @@ fn launch(parts: Parts, settings: &Settings) -> Result<Started, Error> {
     // This is declared first, and so dropped last. On an error, the queues and channels below are gone by
     // then, which lets the threads end.
     let mut threads = Threads::new(parts.run.clone());
-    let Parts { run, tracks, router, files, subscribers, input, black_box } = parts;
+    let Parts { run, tracks, router, files, subscribers, keeper, input, black_box } = parts;
 
     for subscriber in subscribers {
         threads.subscribers.push(Worker::spawn("tb-subscriber", move || subscriber.run())?);
@@ -62,6 +62,9 @@ fn launch(parts: Parts, settings: &Settings) -> Result<Started, Error> {
         foremen.push(spawn_writer(&mut threads, file)?);
     }
     threads.router = Some(Worker::guarded("tb-router", &run, move || router.run())?);
+    if let Some(keeper) = keeper {
+        threads.keeper = Some(Worker::guarded("tb-keeper", &run, move || keeper.run())?);
+    }
     let samplers_left = Arc::new(AtomicUsize::new(tracks.len()));
     let mut unstarted_sources = Vec::new();
     for track in tracks {

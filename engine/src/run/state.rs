@@ -8,6 +8,7 @@ use traceback_eventlog::Reason;
 use traceback_eventlog::disk::{Budget, Kind};
 use traceback_rules::RuleSet;
 
+use super::look_back::RunsLookBack;
 use super::reload::{self, RulesInForce};
 use crate::error::{Error, TriggerError};
 use crate::feed::node::Node;
@@ -51,6 +52,7 @@ pub(crate) struct Run {
     pub(super) in_force: Mutex<InForce>,
     /// The recording and then the text log, where the run has them.
     pub(super) files: Vec<FileEntry>,
+    pub look_back: Option<RunsLookBack>,
     pub(super) hub: Arc<Hub>,
     pub(super) budget: Arc<Budget>,
     pub(super) max_write_bytes: Option<u64>,
@@ -154,8 +156,18 @@ impl Run {
         self.has_ended.store(true, Relaxed);
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.has_ended.load(Relaxed)
+    }
+
+    /// For how long a trigger captures by default.
+    pub fn depth_ns(&self) -> u64 {
+        let state = &self.first_track().state;
+        state.depth.saturating_mul(state.period_ns)
+    }
+
     pub(super) fn phase(&self) -> Phase {
-        if self.has_ended.load(Relaxed) { Phase::Ended } else { Phase::Running }
+        if self.has_ended() { Phase::Ended } else { Phase::Running }
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use traceback_eventlog::disk::Kind;
 
+use super::look_back::{LookBackStats, RunsLookBack};
 use super::no_verdict::{NoVerdict, NoVerdictCause, Outlook};
 use super::reload::RulesInForce;
 use super::state::{Run, TrackEntry};
@@ -43,6 +44,8 @@ pub struct Stats {
     pub evicted_events: u64,
     /// How the day's writes stand against [`Builder::max_write`](crate::Builder::max_write), if that was set.
     pub writes: Option<WriteStats>,
+    /// How far the [look-back](crate::Builder::keep) reaches, if there is one.
+    pub look_back: Option<LookBackStats>,
     /// How long ago the latest sample of any track arrived, or the run began if none has.
     pub since_last_sample: Duration,
     /// How long ago any sampler last went round its loop, with or without a sample: for a watchdog.
@@ -145,6 +148,7 @@ impl Run {
             disk_bytes: self.budget.used(),
             evicted_events: self.budget.evicted_events(),
             writes: self.write_stats(),
+            look_back: self.look_back.as_ref().map(RunsLookBack::stats),
             query_time: timings.query.read(),
             evaluation_time: timings.evaluation.read(),
             lateness: timings.lateness.read(),

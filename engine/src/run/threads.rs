@@ -34,6 +34,7 @@ pub(crate) struct Threads {
     pub(super) samplers: Vec<Worker>,
     pub(super) watchers: Vec<Worker>,
     pub(super) router: Option<Worker>,
+    pub(super) keeper: Option<Worker>,
     pub(super) writers: Vec<WriterThread>,
     pub(super) subscribers: Vec<Worker>,
     pub(super) box_keeper: Option<BoxKeeper>,
@@ -47,6 +48,7 @@ impl Threads {
             samplers: Vec::new(),
             watchers: Vec::new(),
             router: None,
+            keeper: None,
             writers: Vec::new(),
             subscribers: Vec::new(),
             box_keeper: None,
@@ -60,7 +62,7 @@ impl Threads {
     /// Waits until the sources have ended, and the writers have taken everything.
     pub fn wait(&self) {
         let writers = self.writers.iter().map(|writer| &writer.worker);
-        for worker in self.samplers.iter().chain(&self.router).chain(writers) {
+        for worker in self.samplers.iter().chain(&self.router).chain(&self.keeper).chain(writers) {
             worker.wait();
         }
     }
@@ -93,7 +95,7 @@ impl Threads {
             }
         }
         // By now these wait for nothing but a stuck source, which has been reported.
-        for worker in self.watchers.drain(..).chain(self.router.take()) {
+        for worker in self.watchers.drain(..).chain(self.router.take()).chain(self.keeper.take()) {
             worker.join_by(deadline);
         }
         for writer in self.writers.drain(..) {

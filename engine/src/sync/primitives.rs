@@ -8,6 +8,7 @@ pub(crate) use real::*;
 #[cfg(not(loom))]
 mod real {
     pub(crate) use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+    pub(crate) use std::sync::{Mutex, MutexGuard};
     pub(crate) use std::thread::{Thread, current as current_thread, park_timeout as park_with_backstop};
 
     pub(crate) use crossbeam::queue::ArrayQueue;
@@ -29,8 +30,8 @@ mod modelled {
     use std::time::Duration;
 
     pub(crate) use loom::cell::UnsafeCell;
-    use loom::sync::Mutex;
     pub(crate) use loom::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+    pub(crate) use loom::sync::{Mutex, MutexGuard};
     pub(crate) use loom::thread::{Thread, current as current_thread};
 
     /// Parks with no timeout, so that a lost wake-up shows as a deadlock.

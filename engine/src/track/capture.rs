@@ -13,11 +13,14 @@ use traceback_rules::Measure;
 use super::clock_notes::ClockNotes;
 use super::history::History;
 use super::slices::Slices;
+use super::tap::Tap;
 use crate::sync::clock;
 use crate::sync::outlet::Outlet;
 
 pub(super) struct Captures {
     pub slices: Slices,
+    /// The way to the look-back, if the run has one.
+    pub tap: Option<Tap>,
     pub clock: ClockNotes,
     /// Whether the rows are from the past.
     pub is_replay: bool,
@@ -34,6 +37,7 @@ impl Captures {
     pub fn new(outlet: Outlet, header: &Header) -> Self {
         Self {
             slices: Slices::new(outlet, header.width()),
+            tap: None,
             clock: ClockNotes::new(header.timeline()),
             is_replay: false,
             record_all: header.record_all,
@@ -60,6 +64,7 @@ impl Captures {
 
     /// Begins an event or an echo, without counting it.
     pub fn open(&mut self, history: &History, ordinal: u64, note: &Note) {
+        self.tap_rows_before(history, ordinal + 1);
         let begins_capture = self.open_events == 0;
         let oldest = history.oldest_for(ordinal);
         if begins_capture && !self.record_all {
@@ -79,14 +84,15 @@ impl Captures {
         } else {
             self.send_rows_before(history, ordinal + 1);
         }
-        self.slices.note(history, note);
+        self.note(history, note);
         self.open_events += 1;
     }
 
     /// Ends an event on row `ordinal`.
     pub fn end_event(&mut self, history: &History, ordinal: u64, marker: Marker) {
+        self.tap_rows_before(history, ordinal + 1);
         self.send_rows_before(history, ordinal + 1);
-        self.slices.note(history, &Note::End(marker));
+        self.note(history, &Note::End(marker));
         self.open_events -= 1;
         if self.open_events == 0 {
             self.slices.note(history, &Note::CaptureEnd(marker.sample));
@@ -95,16 +101,37 @@ impl Captures {
 
     /// Ends one event and begins another on the latest row sent, with no break in the capture.
     pub fn replace_event(&mut self, history: &History, end: Marker, begin: &Note) {
-        self.slices.note(history, &Note::End(end));
-        self.slices.note(history, begin);
+        self.note(history, &Note::End(end));
+        self.note(history, begin);
         self.events_begun += 1;
     }
 
     /// Says that the rows before ordinal `end` have been judged, and sends those that are wanted.
     pub fn catch_up(&mut self, history: &History, end: u64) {
+        self.tap_rows_before(history, end);
         if self.open_events > 0 || self.record_all {
             self.send_rows_before(history, end);
         }
+    }
+
+    /// Sends a note that holds whether or not a capture is under way, and so is the look-back's too.
+    pub fn note(&mut self, history: &History, note: &Note) {
+        self.slices.note(history, note);
+        if let Some(tap) = &mut self.tap {
+            tap.note(note);
+        }
+    }
+
+    #[inline]
+    fn tap_rows_before(&mut self, history: &History, end: u64) {
+        if let Some(tap) = &mut self.tap {
+            tap.rows_before(history, end, self.clock.measured);
+        }
+    }
+
+    /// The outlets of its queues.
+    pub fn outlets(&mut self) -> impl Iterator<Item = &mut Outlet> {
+        [&mut self.slices.outlet].into_iter().chain(self.tap.as_mut().map(|tap| &mut tap.outlet))
     }
 
     /// The marker of a flip on row `ordinal`, detected now.

@@ -120,7 +120,7 @@ impl Detector {
     pub fn reload(&mut self, history: &History, reload: Reload) {
         let Reload { mut rules, unchanged, number, listed_rules } = reload;
         rules.evaluator.adopt(&self.rules.evaluator, &unchanged);
-        self.captures.slices.outlet.make_room_for(listed_rules);
+        self.captures.outlets().for_each(|outlet| outlet.make_room_for(listed_rules));
         let mut stays = vec![false; self.rules.tallies.len()];
         for &old_index in unchanged.iter().flatten() {
             stays[old_index] = true;
@@ -137,7 +137,7 @@ impl Detector {
         if let (Some(new), Some(old)) = (&mut rules.peers, &mut self.rules.peers) {
             new.adopt(old, history, &mut self.captures);
         }
-        self.captures.slices.note(history, &Note::Reload(number));
+        self.captures.note(history, &Note::Reload(number));
         self.rules = rules;
     }
 
@@ -155,14 +155,11 @@ impl Detector {
         for (index, tally) in self.rules.tallies.iter().enumerate() {
             if let (Some(peak), Some(rule)) = (self.rules.evaluator.peak(index), tally.number()) {
                 self.captures
-                    .slices
                     .note(history, &Note::StillOpen(self.captures.marker(history, latest, rule, peak)));
             }
         }
         if self.manual_ends_at.is_some() {
-            self.captures
-                .slices
-                .note(history, &Note::StillOpen(self.captures.manual_marker(history, latest)));
+            self.captures.note(history, &Note::StillOpen(self.captures.manual_marker(history, latest)));
         }
     }
 }

@@ -25,6 +25,7 @@ pub(crate) mod sampler;
 pub(crate) mod slices;
 pub(crate) mod state;
 pub(crate) mod tally;
+pub(crate) mod tap;
 #[allow(clippy::module_inception, reason = "the other files here are the parts of this one's type")]
 pub(crate) mod track;
 pub(crate) mod watcher;

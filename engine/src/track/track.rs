@@ -17,6 +17,7 @@ use super::history::History;
 use super::peers::Poll;
 use super::pending::{PendingTriggers, Position, Supply};
 use super::state::TrackState;
+use super::tap::Tap;
 use crate::sync::clock;
 use crate::sync::outlet::{Outlet, Overflow, PAUSE};
 use crate::sync::timing::Timing;
@@ -76,6 +77,11 @@ impl Track {
             triggers: PendingTriggers::default(),
             state,
         }
+    }
+
+    /// Has it send every row to a look-back too.
+    pub fn set_tap(&mut self, tap: Tap) {
+        self.detector.captures.tap = Some(tap);
     }
 
     /// Whether an application pushes its rows.
@@ -154,7 +160,7 @@ impl Track {
         if resumed_at > first_sample {
             let rows = resumed_at - first_sample;
             let gap = Gap { first_sample, last_sample: resumed_at - 1, rows, cause: Cause::Device };
-            self.detector.captures.slices.note(&self.history, &Note::Gap(gap));
+            self.detector.captures.note(&self.history, &Note::Gap(gap));
         }
     }
 
@@ -197,6 +203,9 @@ impl Track {
     /// Wakes the router if it has work, and brings the statistics up to date.
     pub(super) fn announce(&mut self, now: Instant) {
         self.detector.captures.slices.outlet.flush();
+        if let Some(tap) = &mut self.detector.captures.tap {
+            tap.wake_if_due(now);
+        }
         let now_ns = (now - self.state.started).as_nanos() as u64;
         if self.lookout.is_due(&self.history, now_ns) {
             self.detector.update_blind_spots(&self.history, now_ns);
@@ -247,12 +256,13 @@ impl Track {
     /// Judges the last rows, and ends the stream.
     pub fn finish(mut self: Box<Self>) {
         // There is no pace to keep any more, so the last gaps and markers can wait for room.
-        self.detector.captures.slices.outlet.set_overflow(Overflow::Wait);
+        self.detector.captures.outlets().for_each(|outlet| outlet.set_overflow(Overflow::Wait));
         self.serve_last_triggers();
         self.detector.note_open_events(&self.history);
         self.detector.captures.slices.send_all(&self.history);
         let now = clock::now();
         self.announce(now);
+        self.detector.captures.tap.iter_mut().for_each(Tap::wake);
         self.timers.publish_quantiles(now);
     }
 

@@ -6,12 +6,13 @@ use traceback_eventlog::{CounterInfo, DerivedInfo, Header};
 use traceback_rows::{Layout, sample, time_ns};
 use traceback_rules::Derived;
 
-/// The header of rows that have a gauge for each derived counter after the stored ones.
+/// The header of rows that have a gauge for each derived counter after the sampled ones.
 pub(crate) fn widened(stored: &Arc<Header>) -> Arc<Header> {
     if stored.derived.is_empty() {
         return stored.clone();
     }
     let mut header = Header { masked: true, ..Header::clone(stored) };
+    let step_columns = header.counters.split_off(stored.own_counters().len());
     for DerivedInfo { name, id, unit, .. } in &stored.derived {
         header.counters.push(CounterInfo {
             name: name.clone(),
@@ -20,6 +21,7 @@ pub(crate) fn widened(stored: &Arc<Header>) -> Arc<Header> {
             unit: unit.clone(),
         });
     }
+    header.counters.extend(step_columns);
     Arc::new(header)
 }
 
@@ -45,12 +47,14 @@ impl Widener {
             traceback_rows::stamp(out, sample(row), time_ns(row));
             wide.set_all_missing(out);
             // A row that begins a capture has nothing to do with the last one of the capture before.
-            let is_near =
-                !self.previous.is_empty() && sample(row).wrapping_sub(sample(&self.previous)) <= stored.depth;
-            let readings = (0..stored.counters.len()).map(|column| narrow.value(row, column));
+            let is_near = !self.previous.is_empty()
+                && stored.first_sample_in(row).wrapping_sub(sample(&self.previous)) <= stored.depth;
+            let sampled = stored.own_counters().len();
+            let readings = (0..sampled).map(|column| narrow.value(row, column));
+            let of_the_step = (sampled..stored.counters.len()).map(|column| narrow.value(row, column));
             let quotients =
                 stored.derived.iter().map(|it| is_near.then(|| quotient(it, narrow, &self.previous, row))?);
-            for (column, value) in readings.chain(quotients).enumerate() {
+            for (column, value) in readings.chain(quotients).chain(of_the_step).enumerate() {
                 if let Some(value) = value {
                     wide.set_value(out, column, value);
                 }

@@ -43,6 +43,8 @@
 //! A recorder of several devices, sources or periods has a *track* for each. Every track is a [`Run`] of its own,
 //! with its own samples and events. [`Files::companions`] and [`Files::read_in_time_order`] put them side by side.
 //!
+//! [`Files::between`] narrows the samples to a span of time, and [`Files::spans`] gives an excerpt where there is no event.
+//!
 //! Times are nanoseconds since 1970 on the samples' own [`Clock`], unless their name says `utc`.
 
 // Each folder imports only from those before it in this order: `table`, `dump`, `files`, `events`, `series`,
@@ -74,8 +76,8 @@ pub use files::{Files, Format, Options, Verification, verify};
 pub use observer::{Damage, Observer, Warning};
 pub use omitted::Omitted;
 pub use rule::Rule;
-pub use run::{Counter, Kind, Run};
-pub use series::{Bucket, Count, Entry, Excerpt, Gap, Moment, Reading, Sample, Series, Summary};
+pub use run::{Counter, HostClock, Kind, Run};
+pub use series::{Bucket, Count, Entry, Excerpt, Extremes, Gap, Moment, Reading, Sample, Series, Summary};
 pub use table::TimeUnit;
 pub use traceback_rows::Timing;
 pub use words::{date_ns, duration_text, milliseconds_text};

@@ -10,7 +10,7 @@ impl Run {
     /// It tries the ID, the name, and then in any spelling the name and the ID without its prefix. Last, it
     /// takes the only counter whose name ends in one of those, as `mlx5_0:1:port_xmit_wait` does.
     pub fn counter_for(&self, name: &str, id: &str) -> Option<&Counter> {
-        self.counters().get(find(&self.header().counters, name, id)?)
+        self.counters().get(find(self.header().own_counters(), name, id)?)
     }
 }
 

@@ -25,7 +25,7 @@ pub struct Run {
 
 /// A digest of a run's ID and counters. It tells whether a counter is of a run, quickly enough to be asked for
 /// every value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct RunKey(u64);
 
 impl RunKey {
@@ -43,7 +43,7 @@ impl Run {
     pub(crate) fn new(stored: Arc<Header>) -> Self {
         let header = crate::derived::widened(&stored);
         let key = RunKey::of(&header);
-        let indexes = 0..header.counters.len();
+        let indexes = 0..header.own_counters().len();
         let counters =
             indexes.map(|index| Counter { header: header.clone(), run: key, index, divisor: None }).collect();
         Self { header, stored, counters, key }
@@ -148,6 +148,22 @@ impl Run {
         self.header.record_all
     }
 
+    /// The longest time that one of its samples stands for, if any may be [thinned](crate::Sample::thinned).
+    pub fn thinned_step_ns(&self) -> Option<u64> {
+        self.header.thinned.map(|thinned| thinned.step_ns)
+    }
+
+    /// Whether it is a span that was fetched from a look-back, or saved from one, and not a start of a recorder.
+    pub fn is_from_a_look_back(&self) -> bool {
+        self.header.window.is_some()
+    }
+
+    /// How its host's clock stood against that of the host which fetched it, if one did.
+    pub fn host_clock(&self) -> Option<HostClock<'_>> {
+        let clock = self.header.window.as_ref()?.host_clock.as_ref()?;
+        Some(HostClock { against: &clock.against, offset_ns: clock.offset_ns, error_ns: clock.error_ns })
+    }
+
     /// The counters, in the order of the rules file, and then any derived ones. There is at least one.
     #[inline]
     pub fn counters(&self) -> &[Counter] {
@@ -173,6 +189,18 @@ impl fmt::Debug for Run {
             .field("device", &self.device())
             .finish_non_exhaustive()
     }
+}
+
+/// One host's UTC against another's, as it was measured when a [`Run`] was fetched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HostClock<'a> {
+    /// The name of the host that fetched it.
+    pub against: &'a str,
+    /// The recorder's UTC less that host's.
+    pub offset_ns: i64,
+    /// The most by which that was wrong.
+    pub error_ns: u64,
 }
 
 /// How a counter's values relate to each other.

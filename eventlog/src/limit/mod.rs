@@ -18,11 +18,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
+use self::ledger::Spent;
 use self::ledger_file::StoredLedger;
 use self::meter::Day;
 use self::track::TrackLimit;
 use crate::disk::Kind;
-use crate::header::Header;
+use crate::header::{Header, MANUAL_RULE_NAME};
 use crate::note::Note;
 use crate::output::{Output, Warn};
 use crate::packing::Packed;
@@ -99,6 +100,16 @@ impl WriteLimit {
     /// As [`Output::set_header`].
     pub fn set_header(&mut self, outputs: &mut [Output], track: usize, header: Arc<Header>) {
         self.tracks[track].set_header(&mut self.day, &mut outputs[track], header);
+    }
+
+    /// Whether the share of triggers has room for a saved span of about so many bytes.
+    pub fn allows_saving(&self, bytes: u64) -> bool {
+        self.day.shares().allows_more_rows(MANUAL_RULE_NAME, bytes)
+    }
+
+    /// Charges what saving a span has written to that share.
+    pub fn charge_saving(&mut self, bytes: u64) {
+        self.day.ledger.charge(MANUAL_RULE_NAME, Spent { rows: bytes, markers: 0 });
     }
 
     /// As [`Output::flush`]. It must be called about every second, even while nothing comes.

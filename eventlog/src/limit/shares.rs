@@ -48,7 +48,13 @@ impl Shares<'_> {
     }
 
     pub fn allows_rows(&self, rule: &str) -> bool {
-        self.spent_by(rule).rows < self.left_of_half(self.day.all_rules.rows)
+        self.allows_more_rows(rule, 0)
+    }
+
+    /// Whether the rule would still be within its share after so many more bytes of rows.
+    pub fn allows_more_rows(&self, rule: &str, bytes: u64) -> bool {
+        self.spent_by(rule).rows.saturating_add(bytes)
+            < self.left_of_half(self.day.all_rules.rows.saturating_add(bytes))
     }
 
     /// `promised` is what markers that were allowed earlier, and are not yet written, may come to.

@@ -152,6 +152,7 @@ fn read_gap(fields: &mut Cursor) -> Option<Gap> {
         number if number == Cause::Queue as u64 => Cause::Queue,
         number if number == Cause::WriteLimit as u64 => Cause::WriteLimit,
         number if number == Cause::Evicted as u64 => Cause::Evicted,
+        number if number == Cause::Overtaken as u64 => Cause::Overtaken,
         // A cause that this release does not know must not hide the gap.
         _ => Cause::Storage,
     };

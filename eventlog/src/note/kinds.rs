@@ -108,6 +108,8 @@ pub enum Cause {
     WriteLimit = 3,
     /// They were written, and later taken out to keep within the disk budget.
     Evicted = 4,
+    /// The look-back let them go while a window was being copied out of it.
+    Overtaken = 5,
 }
 
 /// Something that happened at the latest row of the stream.

@@ -166,7 +166,7 @@ impl Output {
 
     /// Says what is already open where this stream starts. Call it before anything is written.
     pub fn resume(&mut self, open: &OpenEvents) {
-        self.format.spool().open = open.clone();
+        self.format.spool().resume(open);
         if open.capture.is_some() {
             self.keep_all_rows();
         }

@@ -102,6 +102,12 @@ impl Spool {
         }
     }
 
+    /// Says what is open before the first chunk.
+    pub fn resume(&mut self, open: &OpenEvents) {
+        self.open = open.clone();
+        self.store.follow(&self.header, &self.open);
+    }
+
     /// See [`Store::closes_recordings`].
     pub fn store_closes_recordings(&self) -> bool {
         self.store.closes_recordings()

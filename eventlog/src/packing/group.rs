@@ -48,6 +48,7 @@ struct Strip {
 }
 
 /// The rows that will be packed together. It allocates only when it is made.
+#[derive(Clone)]
 pub(crate) struct Group {
     /// The words in a row.
     width: usize,

@@ -17,7 +17,7 @@ use crate::varint::{self, Cursor};
 const MAX_BLOCK_WORDS: usize = 1 << 19;
 
 /// Gathers rows into one block after another.
-pub(super) struct BlockEncoder {
+pub(crate) struct BlockEncoder {
     /// The words in a row.
     width: usize,
     /// The block so far: its first row, and the groups that are complete.
@@ -92,6 +92,35 @@ impl BlockEncoder {
         }
     }
 
+    /// The four numbers that the block starts with.
+    fn front(&self) -> Vec<u8> {
+        let numbers = [self.rows as u64, self.width as u64, self.first_sample, self.group.last_sample()];
+        let mut front = Vec::new();
+        varint::put_all(&mut front, &numbers);
+        front
+    }
+
+    /// The block so far, as [`Block::open`] takes it. It is empty if there are no rows. More can still be added.
+    pub fn payload(&self) -> Box<[u8]> {
+        if self.rows == 0 {
+            return Box::default();
+        }
+        let mut last_group = Vec::new();
+        if !self.group.is_empty() {
+            last_group.resize(self.group.most_bytes(), 0);
+            let length = self.group.clone().pack(&mut last_group);
+            last_group.truncate(length);
+        }
+        [&self.front()[..], &self.body, &last_group].concat().into()
+    }
+
+    /// Forgets the block, and starts another.
+    pub fn clear(&mut self) {
+        self.end_group();
+        self.body.clear();
+        self.rows = 0;
+    }
+
     /// Makes `out`, which must be empty, the block's record, and starts another block. A block without rows
     /// has no record.
     pub fn seal(&mut self, track: u16, out: &mut Vec<u8>) {
@@ -99,9 +128,7 @@ impl BlockEncoder {
             return;
         }
         self.end_group();
-        let numbers = [self.rows as u64, self.width as u64, self.first_sample, self.group.last_sample()];
-        let mut front = Vec::new();
-        varint::put_all(&mut front, &numbers);
+        let front = self.front();
         let frame = Label { track, kind: kind::ROWS }.front(&front, &self.body);
         // Moving the body up in place is many times faster than a copy between two page-aligned buffers,
         // which some processors make byte by byte.
@@ -112,7 +139,7 @@ impl BlockEncoder {
 }
 
 /// A block that has been read, but not unpacked.
-pub(super) struct Block<'a> {
+pub(crate) struct Block<'a> {
     pub rows: usize,
     width: usize,
     pub first_sample: u64,
@@ -132,6 +159,15 @@ impl<'a> Block<'a> {
         let words = rows.checked_mul(width)?;
         let is_sound = stated_width == width && (1..=MAX_BLOCK_WORDS).contains(&words);
         is_sound.then_some(Self { rows, width, first_sample, last_sample, body })
+    }
+
+    /// Replaces the contents of `out` with the first row alone, for which nothing has to be unpacked.
+    pub fn first_row(mut self, out: &mut Vec<u64>) -> Option<()> {
+        out.clear();
+        for _ in 0..self.width {
+            out.push(self.body.number()?);
+        }
+        (sample(out) == self.first_sample).then_some(())
     }
 
     /// Replaces the contents of `out` with the rows. `None` if they make no sense, or their sample numbers

@@ -19,14 +19,15 @@ mod scanner;
 mod tracks;
 mod writer;
 
+pub(crate) use block::{Block, BlockEncoder};
 pub use part::{Evicted, Part};
 pub use read_at::ReadAt;
 pub use reader::{OfTrack, Reader};
 pub use record::is_recording;
-pub(crate) use record::{closing_record, signature_with_tracks, without_signature};
+pub(crate) use record::{closing_record, signature_for, signature_with_tracks, without_signature};
 pub(crate) use scanner::contents;
 pub use scanner::has_evidence;
-pub use tracks::outputs;
+pub use tracks::{SharedStore, outputs};
 pub use writer::{later_output, output};
 
 pub use crate::packing::{Packed, Packer};

@@ -14,7 +14,7 @@ use super::notes::{self, PlacedNote};
 use super::read_at::ReadAt;
 use super::record::{self, FRAME_BYTES, Label, PREAMBLE_BYTES, kind};
 use super::scanner::{Scanned, Scanner};
-use crate::header::Header;
+use crate::header::{FIRST_SAVED_TRACK, Header};
 use crate::item::{Damage, Item, ReadError};
 use crate::note::Note;
 
@@ -65,6 +65,7 @@ pub struct Reader<R> {
     other_tracks: HashMap<u16, TrackState>,
     /// The samples whose blocks are to be unpacked. `None` if no rows are wanted.
     wanted: Option<RangeInclusive<u64>>,
+    gives_first_rows: bool,
     /// The latest block's notes that have not been given out.
     notes: VecDeque<PlacedNote>,
     /// Set after a Notes record, until the next record shows whether it is their block.
@@ -87,13 +88,14 @@ impl<R: ReadAt> Reader<R> {
     pub fn open(bytes: R) -> Result<Self, ReadError> {
         let preamble_damage = check_preamble(&bytes)?;
         let mut scanner = Scanner::new(bytes);
-        scanner.only_track = Some(0);
+        scanner.tracks = 0..=0;
         Ok(Self {
             scanner,
             track: 0,
             state: TrackState::default(),
             other_tracks: HashMap::new(),
             wanted: Some(0..=u64::MAX),
+            gives_first_rows: false,
             notes: VecDeque::new(),
             awaiting_block: false,
             rows: Vec::new(),
@@ -107,7 +109,17 @@ impl<R: ReadAt> Reader<R> {
 
     /// Before the first read, chooses another track, or for `None` all of them as they come.
     pub fn want_track(&mut self, track: Option<u16>) {
-        self.scanner.only_track = track;
+        self.scanner.tracks = track.map_or(0..=u16::MAX, |track| track..=track);
+    }
+
+    /// Before the first read, chooses the tracks of the spans that were saved into the recording, and no others.
+    pub fn want_saved_tracks(&mut self) {
+        self.scanner.tracks = FIRST_SAVED_TRACK..=u16::MAX;
+    }
+
+    /// From now on, gives only the first row of each wanted block, and unpacks nothing.
+    pub fn want_first_rows(&mut self) {
+        self.gives_first_rows = true;
     }
 
     /// The next item, as [`Reader::read`] gives it, and the number of its track. Damage has that of the item before.
@@ -298,7 +310,11 @@ impl<R: ReadAt> Reader<R> {
             && block.first_sample <= *wanted.end()
             && last_sample >= *wanted.start()
         {
-            block.decode(&mut self.rows)?;
+            if self.gives_first_rows {
+                block.first_row(&mut self.rows)?;
+            } else {
+                block.decode(&mut self.rows)?;
+            }
         }
         self.state.last_sample = Some(last_sample);
         Some(Progress::Absorbed)

@@ -8,6 +8,8 @@
 //! frame      SYNC   kind   length   payload's checksum   checksum
 //! ```
 
+use crate::header::Header;
+
 pub(super) const PREAMBLE_BYTES: usize = 16;
 pub(super) const FRAME_BYTES: usize = 16;
 /// What a Track record's payload starts with.
@@ -72,6 +74,11 @@ pub(super) fn preamble(version: u32) -> [u8; PREAMBLE_BYTES] {
     write_u32(&mut bytes, VERSION_AT, version);
     set_own_checksum(&mut bytes);
     bytes
+}
+
+/// The preamble of a file whose first run has this header.
+pub(crate) fn signature_for(header: &Header) -> [u8; PREAMBLE_BYTES] {
+    preamble(if header.track.is_some() { VERSION_WITH_TRACKS } else { VERSION })
 }
 
 /// The format's version, if these are the bytes of a sound preamble.

@@ -2,6 +2,7 @@
 //! look inside a payload.
 
 use std::io;
+use std::ops::RangeInclusive;
 
 use super::read_at::ReadAt;
 use super::record::{self, FRAME_BYTES, Frame, LABEL_BYTES, Label, PREAMBLE_BYTES, SYNC, kind};
@@ -35,14 +36,20 @@ pub(super) struct Scanner<R> {
     payload: Vec<u8>,
     /// Where in `payload` the record's own starts, which is after its label.
     payload_start: usize,
-    /// If set, the records of other tracks are passed over unread.
-    pub only_track: Option<u16>,
+    /// The records of other tracks than these are passed over unread.
+    pub tracks: RangeInclusive<u16>,
 }
 
 impl<R: ReadAt> Scanner<R> {
     /// Starts at the first record, which follows the preamble.
     pub fn new(file: R) -> Self {
-        Self { file, offset: PREAMBLE_BYTES as u64, payload: Vec::new(), payload_start: 0, only_track: None }
+        Self {
+            file,
+            offset: PREAMBLE_BYTES as u64,
+            payload: Vec::new(),
+            payload_start: 0,
+            tracks: 0..=u16::MAX,
+        }
     }
 
     /// Where the next record should start.
@@ -70,8 +77,7 @@ impl<R: ReadAt> Scanner<R> {
                 return self.pass_bad_frame(bytes, length.min(FRAME_BYTES));
             };
             let is_of_another_track = |label: Label| {
-                self.only_track.is_some_and(|only| label.track != only)
-                    && !matches!(label.kind, kind::CLOSE | kind::PART)
+                !self.tracks.contains(&label.track) && !matches!(label.kind, kind::CLOSE | kind::PART)
             };
             if !Label::of(&frame, &start[FRAME_BYTES..]).is_some_and(is_of_another_track) {
                 return self.read_payload(frame);

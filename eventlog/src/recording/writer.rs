@@ -36,8 +36,7 @@ fn output_with(preamble: Preamble, store: Box<dyn Store>, header: Arc<Header>, w
 
 /// The start of each file: the format's signature, and that of the track.
 fn preamble(header: &Header, open: &OpenEvents) -> Vec<u8> {
-    let version = if header.track.is_some() { record::VERSION_WITH_TRACKS } else { record::VERSION };
-    [&record::preamble(version)[..], &start_of_track(header, open)].concat()
+    [&record::signature_for(header)[..], &start_of_track(header, open)].concat()
 }
 
 /// The header, and whatever is already open.

@@ -5,7 +5,8 @@
 use clap::{ArgAction, Parser, Subcommand};
 
 use super::{
-    check, client, discover, events, export, init, record, recover, replay, report, show, suggest, verify,
+    check, client, discover, events, export, fetch, init, record, recover, replay, report, show, suggest,
+    verify,
 };
 
 /// A flight recorder for network counters.
@@ -43,9 +44,9 @@ pub enum Command {
     Suggest(suggest::Args),
     /// List the events in recordings or text logs
     Events(events::Args),
-    /// Show one event, and what moved first
+    /// Show one event and what moved first, or a span of time
     Show(show::Args),
-    /// Write an HTML page with charts of each event
+    /// Write an HTML page with charts of each event, or of a span of time
     Report(report::Args),
     /// Write the rows in another format
     Export(export::Args),
@@ -55,8 +56,10 @@ pub enum Command {
     Recover(recover::Args),
     /// Ask a running recorder how it is
     Status(client::StatusArgs),
-    /// Make a running recorder capture now
+    /// Make a running recorder capture now, or save a past span
     Trigger(client::TriggerArgs),
+    /// Copy the last minutes out of running recorders
+    Fetch(fetch::Args),
     /// Make a running recorder read its rules file again
     Reload(client::To),
     /// Write the man pages and shell completions, for packaging

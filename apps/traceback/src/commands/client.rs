@@ -10,9 +10,9 @@ use serde_json::Value;
 
 use crate::json_text::unquoted;
 use crate::plural::count;
-use crate::service::http::{Address, Client};
+use crate::service::http::{Address, Client, read_token};
 use crate::usage::usage;
-use crate::{durations, terminal};
+use crate::{durations, terminal, times};
 
 /// Where the packaged service has its sockets.
 const SERVICE_FOLDER: &str = "/run/traceback";
@@ -46,13 +46,20 @@ pub struct TriggerArgs {
     /// Why; it is kept with the event
     #[arg(long)]
     reason: Option<String>,
-    /// How long to go on capturing [default: one depth of samples]
+    /// Save a past span from this time on, out of the look-back: 12m (ago), 2026-03-01T12:00:00Z, or ns since 1970
+    #[arg(long, value_name = "TIME", value_parser = times::parse_since)]
+    at: Option<u64>,
+    /// How long the event lasts [default: one depth of samples]
     #[arg(long, value_name = "TIME", value_parser = durations::with_unit_or_seconds)]
     duration: Option<Duration>,
 }
 
 pub fn trigger(args: &TriggerArgs) -> Result<()> {
-    say(&args.to.client()?.trigger(args.reason.as_deref(), args.duration)?)
+    let answer = args.to.client()?.trigger(args.reason.as_deref(), args.duration, args.at)?;
+    let mut lines = answer.lines();
+    say(lines.next().unwrap_or_default())?;
+    lines.for_each(|warning| tracing::warn!("{}", terminal::plain(warning)));
+    Ok(())
 }
 
 pub fn reload(to: &To) -> Result<()> {
@@ -77,12 +84,12 @@ impl To {
         let Some(address) = self.to.clone().or_else(only_service_socket) else {
             return Err(usage("say which recorder, with --to IP:PORT or --to unix:PATH"));
         };
-        Client::new(address, self.token_file.as_deref())
+        Ok(Client::new(address, read_token(self.token_file.as_deref())?))
     }
 }
 
 /// The packaged service's socket, if there is exactly one.
-fn only_service_socket() -> Option<Address> {
+pub fn only_service_socket() -> Option<Address> {
     let entries: Vec<_> = std::fs::read_dir(SERVICE_FOLDER).ok()?.flatten().collect();
     match entries.as_slice() {
         [only] => Some(Address::Unix(only.path())),
@@ -106,6 +113,7 @@ fn status_table(status: &Value) -> Vec<Vec<String>> {
             format!("{}, to stay within --max-disk", count(events, "event")),
         ]);
     }
+    rows.extend(look_back_row(&status["look_back"]));
     rows.extend(write_limit_rows(&status["max_write"]));
     for output in ["recording", "text_log"] {
         if let Some(seconds) = status[format!("{output}_blocked_seconds")].as_f64() {
@@ -141,6 +149,22 @@ fn status_table(status: &Value) -> Vec<Vec<String>> {
         ]);
     }
     rows
+}
+
+/// There is none if the recorder has no `--keep`.
+fn look_back_row(look_back: &Value) -> Option<Vec<String>> {
+    let seconds = |field: &str| look_back[field].as_f64();
+    let (whole, reach) = (seconds("whole_seconds")?, seconds("reach_seconds")?);
+    let mut text = format!("{} whole (--keep {})", said(whole), said(seconds("keep_seconds")?));
+    if reach > whole {
+        text += &format!(", {} with the thinned part", said(reach));
+    }
+    let size = |field: &str| ByteSize(look_back[field].as_u64().unwrap_or(0));
+    text += &format!("; {} of {}", size("bytes"), size("limit_bytes"));
+    if let Some(rows @ 1..) = look_back["dropped_rows"].as_u64() {
+        text += &format!("; {} dropped", count(rows, "row"));
+    }
+    Some(vec!["look-back".to_owned(), text])
 }
 
 /// There are none if the recorder has no `--max-write`.

@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 use traceback_read::{Event, Files, Format as RecorderFormat, Run};
 
+use super::time_range::TimeRange;
 use crate::export::Destination;
 use crate::export::columnar::Parquet;
 use crate::export::lines::Lines;
@@ -27,8 +28,10 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Only this event and its history, by its number as `events` lists it
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", conflicts_with_all = ["since", "until"])]
     event: Option<u64>,
+    #[command(flatten)]
+    range: TimeRange,
     /// Only these counters, by name, with commas between
     #[arg(long, value_name = "NAMES")]
     counters: Vec<String>,
@@ -49,7 +52,7 @@ enum Format {
     Jsonl,
     /// The same, with host, device, labels, UTC and units
     Parquet,
-    /// The capture that --event is in, as a recording that stands alone
+    /// The capture that --event is in, or the span from --since to --until, as a recording that stands alone
     #[value(alias = "tbr")]
     Recording,
     /// The run's text log
@@ -89,11 +92,18 @@ impl Args {
     }
 
     /// The table that `--counters` and `--rates` ask for.
-    fn table(&self, files: &Files) -> Result<Table> {
+    fn table(&self, files: &Files, event: Option<&Event>) -> Result<Table> {
         let totals = if self.rates { Totals::AsRates } else { Totals::AsRead };
         let mut table = Table::of(files, totals, self.device.as_deref())?;
         if !self.counters.is_empty() {
             table.keep_only(&self.counters)?;
+        }
+        let is_thinned = |run: &Run| run.thinned_step_ns().is_some();
+        if files
+            .runs()
+            .any(|run| is_thinned(run) && event.is_none_or(|event| event.run().is_recorded_with(run)))
+        {
+            table.add_step_columns();
         }
         Ok(table)
     }
@@ -102,7 +112,7 @@ impl Args {
 pub fn run(args: &Args) -> Result<()> {
     let format = args.chosen_format()?;
     args.check(format)?;
-    let files = reading::open(&args.files)?;
+    let files = args.range.cut(&reading::open(&args.files)?)?;
     let event = match args.event {
         Some(number) => Some(reading::choose_event(&files, Some(number))?.event),
         None => None,
@@ -111,7 +121,7 @@ pub fn run(args: &Args) -> Result<()> {
     if let Some(omitted) = event.and_then(phrases::omitted) {
         tracing::warn!("{omitted}");
     }
-    let table = args.table(&files)?;
+    let table = args.table(&files, event)?;
     if args.rates && !files.runs().all(Run::has_times) {
         tracing::warn!("the data has no times, so its rates are unknown and their cells are empty");
     }
@@ -121,12 +131,16 @@ pub fn run(args: &Args) -> Result<()> {
         Format::Jsonl => table.write(&files, event, Lines::json(open_output()?, &table)),
         Format::Parquet => table.write(&files, event, Parquet::new(open_output()?, &table.columns)?),
         Format::Text => rewrite(args, &files, event, RecorderFormat::TextLog),
-        Format::Recording if event.is_some() => rewrite(args, &files, event, RecorderFormat::Recording),
-        Format::Recording => Err(usage("a recording is exported one capture at a time; add --event")),
+        Format::Recording if event.is_some() || args.range.is_given() => {
+            rewrite(args, &files, event, RecorderFormat::Recording)
+        }
+        Format::Recording => {
+            Err(usage("a recording is exported one capture or span at a time; add --event or --since"))
+        }
     }
 }
 
-/// Writes the capture that `event` is in, in `format`. With no event, it writes all the files as a text log.
+/// Writes the capture that `event` is in, in `format`. With no event, it writes all the files.
 fn rewrite(args: &Args, files: &Files, event: Option<&Event>, format: RecorderFormat) -> Result<()> {
     let out = Destination::for_evidence(args.output.as_deref(), &reading::paths_in_use(&args.files, files))?;
     if format == RecorderFormat::TextLog && event.is_none() && files.runs().any(|run| run.track().is_some()) {
@@ -134,6 +148,7 @@ fn rewrite(args: &Args, files: &Files, event: Option<&Event>, format: RecorderFo
     }
     let written = match event {
         Some(event) => files.write_capture_as(event, format, out),
+        None if format == RecorderFormat::Recording => files.write_recording(out),
         None => files.write_text_log(out),
     };
     match written {

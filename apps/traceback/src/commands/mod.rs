@@ -7,8 +7,10 @@ mod demo;
 mod discover;
 mod events;
 mod export;
+mod fetch;
 mod flags_file;
 mod init;
+mod keep_args;
 mod manual;
 mod record;
 mod recover;
@@ -85,6 +87,7 @@ fn run_command(command: Command) -> Result<()> {
         Command::Recover(args) => recover::run(&args),
         Command::Status(args) => client::status(&args),
         Command::Trigger(args) => client::trigger(&args),
+        Command::Fetch(args) => fetch::run(&args),
         Command::Reload(to) => client::reload(&to),
         Command::Manual { folder } => manual::write(&Cli::command(), &folder),
     }

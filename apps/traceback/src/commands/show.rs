@@ -1,25 +1,30 @@
-//! `traceback show`: one event, with its charts and what moved first.
+//! `traceback show`: one event, with its charts and what moved first; or every counter over a span of time.
 
 use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
-use traceback_read::Analysis;
+use traceback_read::{Analysis, Event, Files};
 
+use super::time_range::TimeRange;
 use crate::losses::Losses;
+use crate::usage::usage;
 use crate::view::analysis_json::AnalysisJson;
 use crate::view::elsewhere::Elsewhere;
-use crate::view::screen;
+use crate::view::screen::{self, SpanScreen};
+use crate::view::span::{EventsInSpan, Overview, SpanJson};
 use crate::{reading, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Recordings, text logs or folders, and then an event's number as `events` lists it [default: the latest]
+    /// Recordings, text logs or folders, and then an event's number as `events` lists it [default: the latest, or with no events all samples]
     #[arg(required = true, value_name = "FILE... [EVENT]")]
     pub files: Vec<PathBuf>,
     /// The same facts as one JSON object
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub range: TimeRange,
 }
 
 /// What the arguments ask for.
@@ -54,8 +59,24 @@ pub fn run(args: &Args) -> Result<()> {
     let request = Request::of(&args.files);
     let losses = Losses::default();
     let files = reading::open_noting(request.paths, &losses)?;
-    let chosen =
-        reading::choose_event(&files, request.event_number).map_err(|error| explain(error, &losses))?;
+    if args.range.is_given() {
+        if request.event_number.is_some() {
+            return Err(usage("give an event's number or a span with --since and --until, and not both"));
+        }
+        return show_span(args, &files, &args.range.cut(&files)?.spans()?, &losses);
+    }
+    let chosen = match reading::choose_event(&files, request.event_number) {
+        Err(error) if error.is::<reading::NoEvents>() && request.event_number.is_none() => {
+            let spans = files.spans()?;
+            let has_all_samples = spans.iter().any(|span| span.run().keeps_all_samples());
+            return if has_all_samples {
+                show_span(args, &files, &spans, &losses)
+            } else {
+                Err(explain(error, &losses))
+            };
+        }
+        chosen => chosen.map_err(|error| explain(error, &losses))?,
+    };
     let excerpt = files.excerpt(&chosen.event)?;
     let analysis = Analysis::of(&excerpt)?;
     let elsewhere = Elsewhere::of_each(&files, &chosen.event)?;
@@ -65,6 +86,30 @@ pub fn run(args: &Args) -> Result<()> {
         writeln!(out, "{}", serde_json::to_string(&WholeJson { own, other_tracks: elsewhere })?)?;
     } else {
         screen::draw(&mut out, &excerpt, &analysis, &elsewhere, chosen.total, &losses.sentences())?;
+    }
+    Ok(out.flush()?)
+}
+
+/// `spans` has one for each track.
+fn show_span(args: &Args, files: &Files, spans: &[Event], losses: &Losses) -> Result<()> {
+    let events = EventsInSpan::of(files, |event| args.range.admits(event))?;
+    let mut out = terminal::stdout();
+    let mut screen = SpanScreen::new(&mut out);
+    let mut json = SpanJson::new(&events);
+    for span in spans {
+        let excerpt = files.excerpt(span)?;
+        let track = Overview::of(&excerpt)?;
+        if args.json {
+            json.add(&track);
+        } else {
+            screen.draw_track(&track)?;
+        }
+    }
+    if args.json {
+        json.damage = losses.sentences();
+        writeln!(out, "{}", serde_json::to_string(&json)?)?;
+    } else {
+        screen.draw_events(&events, &losses.sentences())?;
     }
     Ok(out.flush()?)
 }

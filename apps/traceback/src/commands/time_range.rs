@@ -1,26 +1,18 @@
-//! `--since` and `--until`: the times that they take, which are UTC, and the events that lie between them.
+//! `--since` and `--until`: the events, or the samples, that lie between them.
 
-use std::ops::Range;
+use anyhow::{Result, bail, ensure};
+use traceback_read::{Event, Files};
 
-use anyhow::Result;
-use traceback_engine::now_ns;
-use traceback_read::{Event, date_ns};
-
-use crate::durations;
+use crate::times::{parse_since, parse_until};
 use crate::usage::usage;
-use crate::view::when::Certainty;
-
-/// The years from 2001 to 2096, in seconds, in milliseconds and in microseconds.
-const DATES_IN_S: Range<u64> = 1_000_000_000..4_000_000_000;
-const DATES_IN_MS: Range<u64> = 1_000_000_000_000..4_000_000_000_000;
-const DATES_IN_US: Range<u64> = 1_000_000_000_000_000..4_000_000_000_000_000;
+use crate::view::when::{self, Certainty};
 
 #[derive(clap::Args, Default)]
 pub struct TimeRange {
-    /// Only events that last until this time or later: 2026-03-01T12:00:00Z (UTC, unless it has an offset), a date, 10m (ago), or ns since 1970
+    /// Only what lasts until this time or later: 2026-03-01T12:00:00Z (UTC, unless it has an offset), a date, 10m (ago), or ns since 1970
     #[arg(long, value_name = "TIME", value_parser = parse_since)]
     since: Option<u64>,
-    /// Only events that begin at this time or earlier; a date includes its whole day
+    /// Only what begins at this time or earlier; a date includes its whole day
     #[arg(long, value_name = "TIME", value_parser = parse_until)]
     until: Option<u64>,
 }
@@ -31,6 +23,53 @@ impl TimeRange {
             (Some(since), Some(until)) if since > until => Err(usage("--since is later than --until")),
             _ => Ok(()),
         }
+    }
+
+    /// Whether either flag was given.
+    pub fn is_given(&self) -> bool {
+        self.since.or(self.until).is_some()
+    }
+
+    /// The samples of `files` that lie in the range. It fails if a range was given and has none.
+    pub fn cut(&self, files: &Files) -> Result<Files> {
+        self.check()?;
+        if !self.is_given() {
+            return Ok(files.clone());
+        }
+        let cut = files.between(self.since.unwrap_or(0), self.until.unwrap_or(u64::MAX))?;
+        let spans = cut.spans()?;
+        if spans.is_empty() {
+            bail!("there is no sample between --since and --until; {}", what_is_covered(files)?);
+        }
+        if let Some(doubt) = spans.iter().find_map(|span| self.doubt_about(span)) {
+            tracing::warn!("--since and --until may choose wrongly, as {doubt}");
+        }
+        Ok(cut)
+    }
+
+    /// The same without thinned samples, on which no rule can be judged.
+    pub fn cut_for_rules(&self, files: &Files) -> Result<Files> {
+        let cut = self.cut(files)?;
+        if cut.runs().all(|run| run.thinned_step_ns().is_none()) {
+            return Ok(cut);
+        }
+        let whole = cut.without_thinned()?;
+        let spans = whole.spans()?;
+        ensure!(
+            !spans.is_empty(),
+            "these samples are all thinned, and a rule can be judged only on whole ones"
+        );
+        if let Some(last_to_begin) =
+            spans.iter().filter(|it| it.run().thinned_step_ns().is_some()).max_by_key(|it| it.begin_utc_ns())
+        {
+            tracing::warn!(
+                "thinned samples are left out, so some data begins only at {}",
+                when::begin(last_to_begin)
+            );
+        } else {
+            tracing::warn!("thinned samples are left out");
+        }
+        Ok(whole)
     }
 
     /// Why it cannot be told for sure whether `event` lies in the range, if there is a range.
@@ -56,48 +95,14 @@ impl TimeRange {
     }
 }
 
-fn parse_since(text: &str) -> Result<u64, &'static str> {
-    parse_time(text, "00:00:00")
-}
-
-fn parse_until(text: &str) -> Result<u64, &'static str> {
-    let ns = parse_time(text, "23:59:59.999999999")?;
-    // The list shows microseconds, and a time that is copied from it must find its own event.
-    Ok(if ns.is_multiple_of(1000) && text.contains(':') { ns.saturating_add(999) } else { ns })
-}
-
-/// Parses a time into nanoseconds since 1970. A date alone stands for `time_of_day` on that date.
-fn parse_time(text: &str, time_of_day: &str) -> Result<u64, &'static str> {
-    let text = text.trim();
-    parse_number(text.trim_start_matches('@'))
-        .or_else(|| date_ns(text))
-        .or_else(|| date_ns(&format!("{text} {time_of_day}")))
-        .or_else(|| parse_age(text))
-        .ok_or(
-            "write a time such as 2026-03-01T12:00:00Z or 2026-03-01T14:00:00+02:00, a date, or an age such as 10m",
-        )
-}
-
-/// A count since 1970, which is in nanoseconds unless another unit makes it a date of this century. One with
-/// a fraction is in seconds.
-fn parse_number(text: &str) -> Option<u64> {
-    let Ok(number) = text.parse::<u64>() else {
-        text.parse::<f64>().ok()?;
-        return durations::with_unit_or_seconds(text).ok()?.as_nanos().try_into().ok();
-    };
-    let unit_ns = match number {
-        _ if DATES_IN_S.contains(&number) => 1_000_000_000,
-        _ if DATES_IN_MS.contains(&number) => 1_000_000,
-        _ if DATES_IN_US.contains(&number) => 1000,
-        _ => 1,
-    };
-    Some(number * unit_ns)
-}
-
-fn parse_age(text: &str) -> Option<u64> {
-    if text == "now" {
-        return Some(now_ns());
-    }
-    let age = durations::or_zero(text.trim_end_matches("ago")).ok()?;
-    Some(now_ns().saturating_sub(age.as_nanos().try_into().unwrap_or(u64::MAX)))
+fn what_is_covered(files: &Files) -> Result<String> {
+    let spans = files.spans()?;
+    let first = spans.iter().min_by_key(|span| span.begin_utc_ns());
+    let last = spans.iter().max_by_key(|span| span.end_utc_ns());
+    Ok(match first.zip(last) {
+        Some((first, last)) => {
+            format!("the files have samples from {} to {}", when::begin(first), when::end(last))
+        }
+        None => "the files have no samples at all".to_owned(),
+    })
 }

@@ -67,6 +67,11 @@ impl Destination {
         Ok(Self { earlier_evidence, ..Self::open(path)? })
     }
 
+    /// Where the bytes are until it is finished, unless it is written directly.
+    pub fn draft_path(&self) -> Option<&Path> {
+        self.draft.as_ref().map(|draft| &*draft.temporary)
+    }
+
     /// Flushes the output, and gives a file its name.
     pub fn finish(mut self) -> io::Result<()> {
         self.out.flush()?;

@@ -36,22 +36,52 @@ pub struct Column {
     pub is_rate: bool,
     /// The unit of its numbers, such as `bytes` or `bytes/s`, if that is known.
     pub unit: Option<String>,
+    part: Part,
+}
+
+/// What a column tells of its counter.
+#[derive(Clone)]
+enum Part {
+    Reading,
+    /// An extreme of a thinned row, of the counter whose readings are in the column of this name.
+    Least(String),
+    Greatest(String),
+    /// How many samples a thinned row stands for, which is of no one counter.
+    Samples,
 }
 
 impl Column {
+    /// A column of whole numbers.
+    pub fn of_numbers(name: &str, unit: Option<String>) -> Self {
+        Self { name: name.to_owned(), is_rate: false, unit, part: Part::Reading }
+    }
+
     fn of(counter: &Counter, totals: Totals) -> Self {
         let is_rate = totals == Totals::AsRates && !counter.is_gauge();
         let unit = counter.unit().map(|unit| if is_rate { format!("{unit}/s") } else { unit.to_owned() });
-        Self { name: counter.name().to_owned(), is_rate, unit }
+        Self { name: counter.name().to_owned(), is_rate, unit, part: Part::Reading }
     }
 
     #[inline(always)]
     fn cell(&self, sample: Sample, counter: &Counter) -> Cell {
-        if self.is_rate {
+        if !matches!(self.part, Part::Reading) {
+            self.cell_of_step(sample, counter).unwrap_or(Cell::Empty)
+        } else if self.is_rate {
             sample.rate(counter).map_or(Cell::Empty, Cell::Rate)
         } else {
             sample.value(counter).map_or(Cell::Empty, Cell::Value)
         }
+    }
+
+    #[cold]
+    fn cell_of_step(&self, sample: Sample, counter: &Counter) -> Option<Cell> {
+        let extreme = match self.part {
+            Part::Least(_) => sample.extremes(counter)?.least,
+            Part::Greatest(_) => sample.extremes(counter)?.greatest,
+            Part::Reading | Part::Samples => return sample.thinned().map(Cell::Value),
+        };
+        let rate = extreme as f64 * 1e9 / sample.run().period_ns() as f64;
+        Some(if self.is_rate { Cell::Rate(rate) } else { Cell::Value(extreme) })
     }
 }
 
@@ -130,6 +160,36 @@ impl Table {
         Ok(())
     }
 
+    /// Adds the columns that mark a thinned row: how many samples it stands for, and each counter's extremes in them.
+    pub fn add_step_columns(&mut self) {
+        let readings = self.columns.clone();
+        self.columns.push(Column {
+            name: "thinned_samples".to_owned(),
+            is_rate: false,
+            unit: None,
+            part: Part::Samples,
+        });
+        for column in readings {
+            let name = &column.name;
+            self.columns.push(Column {
+                name: format!("{name}_least"),
+                part: Part::Least(name.clone()),
+                ..column.clone()
+            });
+            self.columns.push(Column {
+                name: format!("{name}_greatest"),
+                part: Part::Greatest(name.clone()),
+                ..column.clone()
+            });
+        }
+        let wanted: Vec<String> = self.columns.iter().map(|column| column.name.clone()).collect();
+        for (column, name) in
+            self.columns.iter_mut().zip(names::numbered(&wanted, &STAMP_COLUMNS, Sameness::Exact))
+        {
+            column.name = name;
+        }
+    }
+
     fn names_in<'a>(&self, list: &'a str) -> Vec<&'a str> {
         // A name may itself have a comma in it.
         if self.column(list).is_some() { vec![list] } else { list.split(',').map(str::trim).collect() }
@@ -183,7 +243,13 @@ impl Table {
             .counters_of(run)
             .filter_map(|(key, counter)| Some((self.column_names.get(&key)?, counter)))
             .collect();
-        self.columns.iter().map(|column| by_name.get(&column.name).copied().cloned()).collect()
+        let any_kept = self.columns.iter().find_map(|column| by_name.get(&column.name));
+        let counter_of = |column: &Column| match &column.part {
+            Part::Reading => by_name.get(&column.name),
+            Part::Least(name) | Part::Greatest(name) => by_name.get(name),
+            Part::Samples => any_kept,
+        };
+        self.columns.iter().map(|column| counter_of(column).copied().cloned()).collect()
     }
 
     fn fill_row(&self, cells: &mut Vec<Cell>, sample: Sample, counters: &[Option<Counter>]) {

@@ -105,6 +105,9 @@ impl Recorder {
             writes.withheld_rows += earlier.withheld_rows;
             writes.withheld_events += earlier.withheld_events;
         }
+        if let (Some(look_back), Some(earlier)) = (&mut stats.look_back, &earlier.look_back) {
+            look_back.dropped_rows += earlier.dropped_rows;
+        }
         add_earlier_tracks(&mut stats.tracks, &earlier.tracks);
         stats.faults.extend_from_slice(&earlier.faults);
         stats

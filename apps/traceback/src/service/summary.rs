@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use traceback_engine::{Latency, NoVerdict, RuleStats, Stats, TrackStats, WriteStats};
+use traceback_engine::{Latency, LookBackStats, NoVerdict, RuleStats, Stats, TrackStats, WriteStats};
 use traceback_rules::words;
 use tracing::{info, warn};
 
@@ -39,12 +39,13 @@ pub fn json(stats: &Stats, otlp_dropped: u64) -> Value {
         "otlp_dropped": otlp_dropped,
         "events": stats.events,
         "rules": stats.tracks.iter().flat_map(|track| track.rules.iter().map(|rule| rule_json(track, rule))).collect::<Value>(),
-    "tracks": stats.tracks.iter().map(track_json).collect::<Value>(),
+        "tracks": stats.tracks.iter().map(track_json).collect::<Value>(),
         "faults": stats.faults,
         "recording_blocked_seconds": stats.recording_blocked.map(seconds),
         "text_log_blocked_seconds": stats.text_log_blocked.map(seconds),
         "evicted_events": stats.evicted_events,
         "max_write": stats.writes.as_ref().map(writes_json),
+        "look_back": stats.look_back.as_ref().map(look_back_json),
     });
     for named in latencies(stats) {
         summary[format!("{}_ns", named.key)] = latency_json(named.latency);
@@ -76,6 +77,17 @@ fn rule_json(track: &TrackStats, rule: &RuleStats) -> Value {
 /// In whole milliseconds, rounded up so that a fault never lasts for 0.
 pub fn seconds(time: Duration) -> f64 {
     (time.as_millis() + 1) as f64 / 1000.0
+}
+
+fn look_back_json(look_back: &LookBackStats) -> Value {
+    json!({
+        "keep_seconds": look_back.keep.as_secs_f64(),
+        "whole_seconds": look_back.whole.as_secs_f64(),
+        "reach_seconds": look_back.reach.as_secs_f64(),
+        "bytes": look_back.bytes,
+        "limit_bytes": look_back.limit_bytes,
+        "dropped_rows": look_back.dropped_rows,
+    })
 }
 
 fn writes_json(writes: &WriteStats) -> Value {

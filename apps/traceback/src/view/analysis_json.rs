@@ -24,6 +24,9 @@ pub struct AnalysisJson<'a> {
     totals_ns: Option<u64>,
     history_ns: Option<u64>,
     history_too_short: bool,
+    /// The last sample that the files have only thinned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thinned_until_sample: Option<u64>,
     /// What is damaged or missing in the files.
     damage: Vec<String>,
 }
@@ -46,6 +49,7 @@ impl<'a> AnalysisJson<'a> {
             totals_ns: time(event, analysis.counted_ns() as u64),
             history_ns: time(event, analysis.history_ns() as u64),
             history_too_short: analysis.is_history_too_short(),
+            thinned_until_sample: excerpt.thinned_until().map(|moment| moment.sample),
             damage,
         }
     }

@@ -12,9 +12,9 @@ use crate::plural::count;
 use crate::terminal;
 
 const TITLES: [&str; 7] = ["", "ONSET", "ERROR", "WHERE", "FIRST TO MOVE", "RULE", "FILE"];
-const CAVEAT: &str = "\
-= marks an order that the errors leave open. Each device's clock is corrected to its host's UTC;
-how far the hosts' own clocks agree is not known here. This is an order in time, not a proof of cause.";
+const TIES: &str =
+    "= marks an order that the errors leave open. Each device's clock is corrected to its host's UTC;";
+const NO_PROOF: &str = "This is an order in time, not a proof of cause.";
 
 /// Writes `incidents`, numbered from 1.
 pub fn write(out: &mut impl Write, incidents: &[Incident], form: Form) -> io::Result<()> {
@@ -24,10 +24,23 @@ pub fn write(out: &mut impl Write, incidents: &[Incident], form: Form) -> io::Re
             Form::Json => writeln!(out, "{}", serde_json::to_string(&IncidentJson::of(number, incident))?)?,
         }
     }
-    if form == Form::Text {
-        writeln!(out, "{}", if incidents.is_empty() { "no events" } else { CAVEAT })?;
+    match form {
+        Form::Text if incidents.is_empty() => writeln!(out, "no events"),
+        Form::Text => writeln!(out, "{TIES}\n{} {NO_PROOF}", about_host_clocks(incidents)),
+        Form::Json => Ok(()),
     }
-    Ok(())
+}
+
+/// What is known of how the hosts' clocks agree.
+fn about_host_clocks(incidents: &[Incident]) -> String {
+    let parties = incidents.iter().flat_map(|incident| &incident.parties);
+    let measurers: BTreeSet<Option<&str>> =
+        parties.map(|party| Some(party.event.run().host_clock()?.against)).collect();
+    match Vec::from_iter(measurers)[..] {
+        [None] => "how far the hosts' own clocks agree is not known here.".to_owned(),
+        [Some(host)] => format!("each host's is corrected by the offset that {host} measured as it fetched, assuming no drift since the event."),
+        _ => "fetched hosts' are corrected by their offsets, but not all were measured by one host, so how far they agree is not known.".to_owned(),
+    }
 }
 
 fn write_table(out: &mut impl Write, number: usize, incident: &Incident) -> io::Result<()> {
@@ -74,7 +87,7 @@ fn file_name(party: &Party) -> String {
     party.path.as_ref().map(|path| path.display().to_string()).unwrap_or_default()
 }
 
-/// Scripts rely on the names of these fields. Times are on each host's UTC. Where a clock is unknown, those
+/// Scripts rely on the names of these fields. Times are UTC, as an [`Incident`] has it. Where a clock is unknown, those
 /// named `utc` are null, and the others are the best estimate.
 #[derive(Serialize)]
 struct IncidentJson<'a> {
@@ -115,6 +128,8 @@ struct PartyJson<'a> {
     onset_ns: u64,
     onset_utc_ns: Option<u64>,
     error_ns: Option<u64>,
+    /// The offset of its host's clock that `fetch` measured, if it did.
+    host_offset_ns: Option<i64>,
 }
 
 impl<'a> PartyJson<'a> {
@@ -132,6 +147,7 @@ impl<'a> PartyJson<'a> {
             onset_ns: party.onset_utc_ns,
             onset_utc_ns: party.event.clock().is_known().then_some(party.onset_utc_ns),
             error_ns: party.error_ns,
+            host_offset_ns: run.host_clock().map(|clock| clock.offset_ns),
         }
     }
 }

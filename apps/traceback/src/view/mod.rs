@@ -8,6 +8,7 @@ pub mod listing;
 pub mod phrases;
 pub mod report;
 pub mod screen;
+pub mod span;
 mod totals;
 pub mod when;
 

@@ -3,8 +3,13 @@
 use std::time::{Duration, SystemTime};
 
 use traceback_read::{
-    Analysis, Counter, Direction, Event, Levels, Move, Run, duration_text, milliseconds_text,
+    Analysis, Counter, Direction, Event, Excerpt, Levels, Move, Run, duration_text, milliseconds_text,
 };
+
+use traceback_rules::words;
+
+use super::when;
+use crate::plural::count;
 
 /// What stands in place of the analysis of an event with no samples.
 pub fn no_rows(event: &Event) -> String {
@@ -23,7 +28,38 @@ pub fn omitted(event: &Event) -> Option<String> {
     }
 }
 
-/// The same in a few words, to follow the event's title in a list. It is empty if nothing was left out.
+/// A sentence that marks an excerpt as thinned, if any of it is.
+pub fn thinned(excerpt: &Excerpt) -> Option<String> {
+    let (event, until) = (excerpt.event(), excerpt.thinned_until()?);
+    let step = words::duration(event.run().thinned_step_ns()? as f64);
+    let extent = match excerpt.last_sample() {
+        Some(last) if last.sample > until.sample => {
+            format!("Until {}, the", when::at(event, until.sample, until.time_ns))
+        }
+        _ => "The".to_owned(),
+    };
+    Some(format!(
+        "{extent} samples are thinned to steps of {step}, each with its totals, its least and its greatest."
+    ))
+}
+
+/// A sentence on the samples that a span lacks, if it does.
+pub fn missing_from_span(excerpt: &Excerpt) -> Option<String> {
+    let samples = count(Some(excerpt.lost_samples()).filter(|&lost| lost > 0)?, "sample");
+    Some(if excerpt.event().run().keeps_all_samples() {
+        format!("It lacks {samples}.")
+    } else {
+        format!("It lacks {samples}, since only the captures of events were kept.")
+    })
+}
+
+/// The [`place`] of a run, with its sources if it is one of several tracks.
+pub fn track(run: &Run) -> String {
+    let place = Some(place(run)).filter(|place| !place.is_empty()).unwrap_or("The data".to_owned());
+    if run.track().is_some() { format!("{place} ({})", run.sources()) } else { place }
+}
+
+/// What [`omitted`] says in a few words, to follow the event's title in a list. It is empty if nothing was left out.
 pub fn omitted_tag(event: &Event) -> &'static str {
     let parts = [event.omitted(), event.omitted_from_history()];
     let is_withheld = parts.iter().any(|part| part.by_write_limit > 0);

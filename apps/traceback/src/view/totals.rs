@@ -17,6 +17,9 @@ pub struct Total<'a> {
 
 /// Says which stretch the counts are of.
 pub fn heading(event: &Event, analysis: &Analysis) -> String {
+    if event.is_span() {
+        return "Totals".to_owned();
+    }
     let start = if event.rule().is_manual() { "the trigger" } else { "the rise that tripped the rule" };
     let end = if event.end_sample().is_some() { "the end" } else { "the last sample" };
     format!("Totals, from {start} to {end} ({})", event.run().span_text(analysis.counted_ns()))

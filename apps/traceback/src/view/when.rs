@@ -48,7 +48,17 @@ impl Certainty {
 
 /// When `event` began. Only UTC ends in `Z`.
 pub fn begin(event: &Event) -> String {
-    let time_ns = event.clock().to_utc_ns(event.begin_ns());
+    at(event, event.begin_sample(), event.begin_ns())
+}
+
+/// When it ended, or else began.
+pub fn end(event: &Event) -> String {
+    event.end_sample().zip(event.end_ns()).map_or_else(|| begin(event), |(sample, ns)| at(event, sample, ns))
+}
+
+/// When one of its samples was taken, given that sample's number and its own time.
+pub fn at(event: &Event, sample: u64, own_ns: u64) -> String {
+    let time_ns = event.clock_at(sample, own_ns).to_utc_ns(own_ns);
     let date = phrases::time(time_ns);
     match Certainty::of(event) {
         // The fraction is the sample's own only if the marker agreed with the sample's time.
@@ -58,6 +68,6 @@ pub fn begin(event: &Event) -> String {
         Certainty::Utc | Certainty::ToASecond => date,
         Certainty::OwnClock => date.replace('Z', "?"),
         Certainty::Relative => format!("{}.{:06} s", time_ns / SECOND_NS, time_ns % SECOND_NS / 1000),
-        Certainty::NoTimes => format!("sample {}", event.begin_sample()),
+        Certainty::NoTimes => format!("sample {sample}"),
     }
 }

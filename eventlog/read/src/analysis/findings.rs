@@ -31,6 +31,8 @@ pub struct Analysis {
     pub(super) history_rows: usize,
     /// Whether the history has earlier samples than those, which are too many to analyse.
     pub(super) has_earlier_history: bool,
+    /// Whether the samples before the event's begin are thinned, so that there is nothing to search.
+    pub(super) has_thinned_history: bool,
     history_ns: f64,
     counted_ns: f64,
 }
@@ -51,7 +53,8 @@ impl Analysis {
             lost_in_history: excerpt.lost_in_history(),
             counted_ns: excerpt.counted_ns(),
             history_rows: trigger,
-            has_earlier_history: excerpt.whole_points().start > 0,
+            has_earlier_history: excerpt.whole_points().start > 0 && trigger > 0,
+            has_thinned_history: excerpt.thinned_until().is_some() && trigger < TRUSTED_HISTORY_ROWS,
             history_ns: excerpt.history_ns(),
         };
         if analysis.history_rows >= MIN_HISTORY_ROWS {

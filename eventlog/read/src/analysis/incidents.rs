@@ -7,12 +7,14 @@ use super::findings::Analysis;
 use crate::error::Error;
 use crate::events::Event;
 use crate::files::Files;
-use crate::run::Counter;
+use crate::run::{Counter, HostClock};
 use crate::series::Excerpt;
 
 /// Events that overlap in time, perhaps on many hosts.
 ///
-/// Each device's clock is corrected to its own host's UTC. How well the hosts' clocks agree is not known.
+/// Each device's clock is corrected to its own host's UTC. Where the events are of several hosts, those whose
+/// [clock was measured](crate::Run::host_clock) are corrected further, to the UTC of the host that measured them. How
+/// well any other host's clock agrees is not known.
 /// Where an event's clock is not [known](crate::Clock::is_known), its times here are the best estimate.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -48,11 +50,12 @@ pub struct Party {
 impl Files {
     /// Groups `events`, which are from these files, into incidents in order of time.
     pub fn incidents(&self, events: impl IntoIterator<Item = Event>) -> Result<Vec<Incident>, Error> {
-        let Grouping { mut incidents, first_events, incident_of } =
-            Grouping::of(events.into_iter().collect());
+        let events: Vec<Event> = events.into_iter().collect();
+        let scale = Scale::for_events(&events);
+        let Grouping { mut incidents, first_events, incident_of } = Grouping::of(events, scale);
         self.for_each_excerpt(first_events, |excerpt| {
             let event = excerpt.event();
-            let party = Party::new(&excerpt, self.path_of(event.run()))?;
+            let party = Party::new(&excerpt, self.path_of(event.run()), scale)?;
             incidents[incident_of[&event.id()]].parties.push(party);
             Ok::<(), Error>(())
         })?;
@@ -75,19 +78,19 @@ struct Grouping {
 
 impl Grouping {
     /// An event joins the latest incident if, within the clocks' errors, it may have begun before that ended.
-    fn of(mut events: Vec<Event>) -> Self {
-        events.sort_by_key(|event| event.clock().to_utc_ns(event.begin_ns()));
+    fn of(mut events: Vec<Event>, scale: Scale) -> Self {
+        events.sort_by_key(|event| scale.utc_ns(event, event.begin_sample(), event.begin_ns()));
         let mut grouping = Self::default();
         let mut surely_over_ns = 0;
         let mut runs_in_incident = HashSet::new();
         for event in events {
             let clock = event.clock();
-            let begin_utc_ns = clock.to_utc_ns(event.begin_ns());
+            let begin_utc_ns = scale.utc_ns(&event, event.begin_sample(), event.begin_ns());
             let last_sample = event.last_seen_sample().unwrap_or(event.begin_sample());
             let last_ns = event.last_seen_ns().unwrap_or(event.begin_ns());
-            let last_utc_ns = estimated_utc_ns(&event, last_sample, last_ns);
+            let last_utc_ns = scale.utc_ns(&event, last_sample, last_ns);
             // An error of a second or more would join events that surely lie apart on one recorder.
-            let error_ns = if clock.is_known() { clock.error_ns } else { 0 };
+            let error_ns = if clock.is_known() { scale.error_ns(&event) } else { 0 };
             if grouping.incidents.is_empty() || begin_utc_ns.saturating_sub(error_ns) > surely_over_ns {
                 let incident = Incident { begin_utc_ns, end_utc_ns: Some(0), events: 0, parties: Vec::new() };
                 grouping.incidents.push(incident);
@@ -95,7 +98,7 @@ impl Grouping {
             }
             surely_over_ns = surely_over_ns.max(last_utc_ns.saturating_add(error_ns));
             let index = grouping.incidents.len() - 1;
-            grouping.incidents[index].count(&event);
+            grouping.incidents[index].count(&event, scale);
             if runs_in_incident.insert(event.run().id().to_owned()) {
                 grouping.incident_of.insert(event.id(), index);
                 grouping.first_events.push(event);
@@ -105,15 +108,42 @@ impl Grouping {
     }
 }
 
-fn estimated_utc_ns(event: &Event, sample: u64, time_ns: u64) -> u64 {
-    event.clock_at(sample, time_ns).to_utc_ns(time_ns)
+/// The one scale of time on which all events are compared.
+#[derive(Clone, Copy)]
+struct Scale {
+    /// Events of one fetch from one host share its offset, whose error would only blur their order.
+    corrects_hosts: bool,
+}
+
+impl Scale {
+    fn for_events(events: &[Event]) -> Self {
+        Self {
+            corrects_hosts: events
+                .windows(2)
+                .any(|pair| pair[0].run().host_clock() != pair[1].run().host_clock()),
+        }
+    }
+
+    fn host_clock(self, event: &Event) -> Option<HostClock<'_>> {
+        event.run().host_clock().filter(|_| self.corrects_hosts)
+    }
+
+    /// The best estimate of when a sample of `event` was taken.
+    fn utc_ns(self, event: &Event, sample: u64, time_ns: u64) -> u64 {
+        let offset_ns = self.host_clock(event).map_or(0, |clock| clock.offset_ns);
+        event.clock_at(sample, time_ns).to_utc_ns(time_ns).saturating_add_signed(offset_ns.saturating_neg())
+    }
+
+    fn error_ns(self, event: &Event) -> u64 {
+        event.clock().error_ns.saturating_add(self.host_clock(event).map_or(0, |clock| clock.error_ns))
+    }
 }
 
 impl Incident {
-    fn count(&mut self, event: &Event) {
+    fn count(&mut self, event: &Event, scale: Scale) {
         self.events += 1;
         self.end_utc_ns = match (self.end_utc_ns, event.end_sample(), event.end_ns()) {
-            (Some(so_far), Some(sample), Some(ns)) => Some(so_far.max(estimated_utc_ns(event, sample, ns))),
+            (Some(so_far), Some(sample), Some(ns)) => Some(so_far.max(scale.utc_ns(event, sample, ns))),
             _ => None,
         };
     }
@@ -121,7 +151,7 @@ impl Incident {
 
 impl Party {
     /// A party that has not been ranked yet.
-    fn new(excerpt: &Excerpt, path: Option<&Path>) -> Result<Self, Error> {
+    fn new(excerpt: &Excerpt, path: Option<&Path>, scale: Scale) -> Result<Self, Error> {
         let event = excerpt.event();
         let analysis = Analysis::of(excerpt)?;
         let first_move = analysis.moves().first().filter(|first| first.onset.sample <= event.begin_sample());
@@ -134,8 +164,8 @@ impl Party {
             event: event.clone(),
             path: path.map(Path::to_owned),
             first_to_move: first_move.map(|first| first.counter.clone()),
-            onset_utc_ns: estimated_utc_ns(event, onset_sample, onset_ns),
-            error_ns: is_clock_known.then(|| event.clock().error_ns.saturating_add(onset_error_ns)),
+            onset_utc_ns: scale.utc_ns(event, onset_sample, onset_ns),
+            error_ns: is_clock_known.then(|| scale.error_ns(event).saturating_add(onset_error_ns)),
         })
     }
 

@@ -43,7 +43,7 @@ impl Analysis {
             let analysed = samples_text(self.history_rows as u64);
             remarks.push(format!("Only the last {analysed} of the history were searched for moves."));
         }
-        if self.is_history_too_short() {
+        if self.is_history_too_short() && !self.has_thinned_history {
             if !self.moves().is_empty() {
                 let history = self.history_text();
                 remarks.push(format!("The history ({history}) is too short to be sure of this."));
@@ -67,7 +67,9 @@ impl Analysis {
     }
 
     fn why_nothing_moved(&self) -> String {
-        if self.is_history_too_short() {
+        if self.has_thinned_history {
+            "The history is thinned, so what moved first is unknown.".to_owned()
+        } else if self.is_history_too_short() {
             let history = self.history_text();
             format!("The history ({history}) is too short to tell what moved first.")
         } else {

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use traceback_eventlog::{Capture, Marker, Quantity, Reason};
+use traceback_eventlog::{Capture, MANUAL_RULE, Marker, Quantity, Reason};
 use traceback_rows::{STAMP_WORDS, Timing};
 use traceback_rules::words;
 
 use crate::clock::{Clock, LocalClock};
+use crate::files::{Stamp, Stretch};
 use crate::omitted::Omitted;
 use crate::rule::{Rule, is_change, is_step};
 use crate::run::Run;
@@ -29,6 +30,7 @@ pub struct Event {
     pub(super) omitted_from_history: Omitted,
     /// Whether it began in a file that was not given. Its samples from before these files are not lost.
     pub(crate) began_in_another_file: bool,
+    is_span: bool,
 }
 
 /// What the files say became of an event. Each marker has the event's peak.
@@ -62,7 +64,28 @@ impl Event {
             omitted: Omitted::default(),
             omitted_from_history: Omitted::default(),
             began_in_another_file: false,
+            is_span: false,
         }
+    }
+
+    /// The samples of `stretch`, as an event that has no history.
+    pub(crate) fn of_stretch(stretch: &Stretch) -> Self {
+        let marker = |Stamp { sample, ns }| Marker { rule: MANUAL_RULE, sample, ns, ..Marker::default() };
+        let capture = Capture {
+            first_sample: stretch.first.sample,
+            sample: stretch.first.sample,
+            ..Capture::default()
+        };
+        Self {
+            outcome: Outcome::Ended(marker(stretch.last)),
+            is_span: true,
+            ..Self::new(0, stretch.run.clone(), capture, stretch.clock, marker(stretch.first), None)
+        }
+    }
+
+    /// Whether it is one of [`Files::spans`](crate::Files::spans), and so no event that a recorder had.
+    pub fn is_span(&self) -> bool {
+        self.is_span
     }
 
     /// Its place among the events of the open files, from 1, in the order of their begins.
@@ -287,7 +310,9 @@ impl Event {
             // The history holds twice `depth` samples, of which the last is the one that began the event.
             self.begin.sample.saturating_add(1).saturating_sub(2 * self.run.header().depth)
         };
-        first..=self.end_sample().unwrap_or(u64::MAX)
+        // The thinned row that stands for its last sample may be up to a step later.
+        let step_ns = self.run.thinned_step_ns().filter(|_| !self.is_span).unwrap_or(0);
+        first..=self.end_sample().map_or(u64::MAX, |end| end.saturating_add(step_ns / self.run.period_ns()))
     }
 
     /// The samples on which its rule matched: from the first whose value counted towards the begin, to the

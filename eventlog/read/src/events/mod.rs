@@ -8,6 +8,7 @@ mod omissions;
 mod outlet;
 mod rewrite;
 mod scan;
+mod span_filter;
 mod track_scan;
 
 use crate::error::Error;

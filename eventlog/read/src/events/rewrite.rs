@@ -1,5 +1,6 @@
 //! Writes what was read as a recording or a text log, through the recorder's own writers.
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::sync::Arc;
 
@@ -9,7 +10,8 @@ use traceback_rows::Layout;
 use super::event::Event;
 use super::omissions::clip;
 use super::outlet::Outlet;
-use crate::error::Error;
+use super::span_filter::SpanFilter;
+use crate::error::{Error, Fault};
 use crate::files::{Files, Format, Manner};
 use crate::omitted::Omitted;
 use crate::run::Run;
@@ -21,9 +23,49 @@ impl Files {
     /// run with several tracks, it holds the first.
     pub fn write_text_log<W: Write + Send + 'static>(&self, out: W) -> Result<W, Error> {
         let mut rewriter = Rewriter::new(Format::TextLog, out);
+        if self.cut.is_some() {
+            self.copy_runs(|run| run.track().unwrap_or(0) == 0, &mut rewriter)?;
+            return rewriter.finish();
+        }
         let of_first_track = |run: &Run| (run.header().track_number() == 0).then_some(0..=u64::MAX);
         self.pass(&of_first_track, Manner::STORED, |_, item| rewriter.write(item))?;
         rewriter.finish()
+    }
+
+    /// Writes the files to `out` as one recording, and returns `out`. This is for what [`Files::between`] leaves of
+    /// them, and fails unless that is of one run, with any number of tracks.
+    pub fn write_recording<W: Write + Send + 'static>(&self, out: W) -> Result<W, Error> {
+        let mut runs = self.runs();
+        if let Some(first) = runs.next()
+            && let Some(other) = runs.find(|run| !run.is_recorded_with(first))
+        {
+            let fault = Fault::malformed(
+                "it has samples of another run, and a span is written for one run at a time",
+            );
+            return Err(fault.in_file(self.path_of(other).unwrap_or("".as_ref())));
+        }
+        let mut rewriter = Rewriter::new(Format::Recording, out);
+        self.copy_runs(|_| true, &mut rewriter)?;
+        rewriter.finish()
+    }
+
+    /// Copies the runs that `keep` accepts one after another, each as far as it has not been cut away.
+    fn copy_runs<W: Write + Send + 'static>(
+        &self,
+        keep: fn(&Run) -> bool,
+        rewriter: &mut Rewriter<W>,
+    ) -> Result<(), Error> {
+        let mut copied = HashSet::new();
+        for own in self.runs().filter(|run| keep(run) && copied.insert(run.key())) {
+            let samples = self.cut.as_ref().map_or(Some(0..=u64::MAX), |cut| cut.samples_of(own));
+            let mut filter = SpanFilter::new(samples.unwrap_or(u64::MAX..=u64::MAX));
+            self.pass(&|run| run.is_same_run(own).then_some(0..=u64::MAX), Manner::STORED, |run, item| {
+                let items = if run.is_same_run(own) { filter.take(item) } else { Vec::new() };
+                items.into_iter().try_for_each(|item| rewriter.write(item))
+            })?;
+            filter.start().into_iter().try_for_each(|item| rewriter.write(item))?;
+        }
+        Ok(())
     }
 
     /// Writes the capture that `event` is in to `out`, as a file in `format` that stands alone. Returns `out`.
@@ -41,7 +83,7 @@ impl Files {
             events.extend(self.companions(event)?);
             events.sort_by_key(|event| event.run().track());
         }
-        if format == Format::Recording && events[0].run().header().track_number() > 0 {
+        if format == Format::Recording && events[0].run().track() > Some(0) {
             // Readers know a run by its first track, so that has a header even if it has no capture.
             let first = self.runs().find(|run| run.is_recorded_with(event.run()) && run.track() == Some(0));
             first.map_or(Ok(()), |first| rewriter.write(Item::Header(Arc::new(first.stored().clone()))))?;
@@ -176,7 +218,14 @@ impl<W: Write + Send + 'static> Rewriter<W> {
         Self { format, outlet: Outlet::new(out), run: None }
     }
 
-    fn write(&mut self, item: Item) -> Result<(), Error> {
+    fn write(&mut self, mut item: Item) -> Result<(), Error> {
+        // In a file of its own, a saved span has no other run's tracks to keep clear of.
+        if let Item::Header(header) = &mut item
+            && header.is_saved()
+            && let Some(window) = &mut Arc::make_mut(header).window
+        {
+            window.saved = false;
+        }
         if let Item::Header(header) = &item
             && !self.run.as_ref().is_some_and(|run| run.header.same_run(header))
         {

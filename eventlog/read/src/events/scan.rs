@@ -18,7 +18,7 @@ const MAX_HELD_HEADERS: usize = 100;
 /// The events of a stream, as far as it has been followed.
 pub struct Scan<'a> {
     files: &'a Files,
-    /// The tracks of the present run, by number.
+    /// The tracks of the present run, and of the latest span that was saved from it, by number.
     tracks: BTreeMap<u16, TrackScan>,
     pub found: Found,
     /// How many headers of a first track have come since no event was held back.
@@ -35,19 +35,26 @@ impl<'a> Scan<'a> {
     pub fn follow(&mut self, run: &Run, item: &Item) {
         let number = run.header().track_number();
         if let Item::Header(_) = item {
-            let is_another_run =
-                self.tracks.values().next().is_some_and(|any| !any.run.is_recorded_with(run))
-                    || self.tracks.get(&number).is_some_and(|own| !own.run.is_same_run(run));
+            let is_another_run = self.tracks.values().any(|any| run.stored().ends_run_of(any.run.stored()))
+                || self.tracks.get(&number).is_some_and(|own| !own.run.is_same_run(run));
             if is_another_run {
-                self.finish_open_events();
-                self.tracks.clear();
+                self.end_run(run.stored().is_saved());
             }
             self.headers_while_holding += usize::from(number == 0);
         }
         self.tracks.entry(number).or_insert_with(|| TrackScan::new(run)).follow(run, item, &mut self.found);
     }
 
-    /// Gives up waiting for the ends of the open events, because their run or the stream is over.
+    /// Forgets the tracks of the latest saved span, or else those of the run that goes on around such spans.
+    fn end_run(&mut self, is_saved: bool) {
+        for (_, mut track) in self.tracks.extract_if(.., |_, track| track.run.stored().is_saved() == is_saved)
+        {
+            left_open::trace(self.files, &track.run, track.open.values_mut());
+            track.give_up_open_events(&mut self.found);
+        }
+    }
+
+    /// Gives up waiting for the ends of the open events, because the stream is over.
     pub fn finish_open_events(&mut self) {
         self.trace_open_events();
         for track in self.tracks.values_mut() {

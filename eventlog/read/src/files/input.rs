@@ -24,7 +24,7 @@ pub struct Input {
     pub format: Option<Format>,
     /// The run that it starts with, if its writer had got so far. Of a thinned file, all of its runs.
     pub runs: Vec<Run>,
-    /// The other tracks of those runs. `runs` and `start` are about first tracks alone.
+    /// The other tracks of those runs, and the spans that were saved from them. `runs` and `start` are about first tracks alone.
     pub later_tracks: Vec<Run>,
     /// Its place in a recorder's series, if it states one.
     pub part: Option<Part>,
@@ -69,7 +69,7 @@ impl Start {
 }
 
 impl Input {
-    /// Reads the file as far as its start. A thinned file is read through, since it may have several runs.
+    /// Reads the file as far as its start. One that may have several runs is read through.
     pub fn peek(file: Found, dumps: Option<Plan>, csv: &CsvPolicy) -> Result<Self, Fault> {
         let contents = Contents::of(&file.handle)?;
         let format = Format::of_contents(&contents)?;
@@ -96,7 +96,7 @@ impl Input {
             input.take_in(item);
             if input.start.is_some() {
                 input.has_evidence = true;
-                if !input.is_thinned() {
+                if !input.may_have_several_runs() {
                     break;
                 }
                 reader.want_samples(None);
@@ -104,6 +104,9 @@ impl Input {
         }
         if input.runs.iter().any(|run| run.track().is_some()) {
             input.find_later_tracks(csv)?;
+        }
+        if input.runs.iter().any(|run| run.stored().look_back) || input.is_thinned() {
+            input.find_saved_spans(csv)?;
         }
         // A text log dates the events that it continues by its first row, and so gives them just after that.
         if input.is_text_log()
@@ -124,7 +127,7 @@ impl Input {
         }
         while let Some(item) = reader.read()? {
             match item {
-                Item::Header(header) if header.track_number() > 0 => {
+                Item::Header(header) if header.track_number() > 0 && !header.is_saved() => {
                     self.later_tracks.retain(|run| !run.stored().same_run(&header));
                     self.later_tracks.push(Run::new(header));
                 }
@@ -135,6 +138,24 @@ impl Input {
         }
         self.later_tracks.sort_by_key(|run| (run.header().started_ns, run.track()));
         Ok(())
+    }
+
+    /// Those may lie anywhere in the file. The records between them are passed over unread.
+    fn find_saved_spans(&mut self, csv: &CsvPolicy) -> Result<(), Fault> {
+        let mut reader = self.open(csv, None)?;
+        reader.want_saved_tracks();
+        reader.want_samples(None);
+        while let Some(item) = reader.read()? {
+            if let Item::Header(header) = item {
+                self.later_tracks.push(Run::new(header));
+            }
+        }
+        Ok(())
+    }
+
+    /// Eviction joins runs, and a window has all that its span does.
+    fn may_have_several_runs(&self) -> bool {
+        self.is_thinned() || self.runs.iter().any(Run::is_from_a_look_back)
     }
 
     /// The runs of all its tracks.

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | Open what the paths stand for, before anything is read | `folder`, `naming`, `family`, `handle` |
 //! | Look at each start, and make the list to read | `gather`, with `input`, `repeats`, `twins`, `order`, `holes` |
-//! | Read that list, as often as is needed | `pass`, with `reader`, `damage`, `seam` |
+//! | Read that list, as often as is needed | `pass`, with `reader`, `damage`, `seam`, `cut` |
 //! | Go on with what recorders add | `follow`, with `trail`, `bookmark` |
 //!
 //! The folders above this one add their own methods to [`Files`], each built on [`Files::pass`].
@@ -12,6 +12,7 @@
 mod aside;
 mod bookmark;
 mod contents;
+mod cut;
 mod damage;
 mod dumps;
 mod family;
@@ -46,13 +47,14 @@ use crate::evicted::Evicted;
 use crate::observer::{Observer, Unobserved, Warning, WarningsOnly};
 use crate::run::{Kind, Run};
 use crate::table::{Filter, Settings, TimeUnit, WantedCounter};
+pub(crate) use cut::{Cut, Stamp, Stretch};
 use folder::Takes;
 pub(crate) use follow::Followed;
 pub use format::Format;
 use input::Input;
 use naming::Found;
-use pass::Pass;
 pub(crate) use pass::{ALL_SAMPLES, Manner, NO_SAMPLES, Wanted};
+use pass::{Pass, Tracks};
 use reader::CsvPolicy;
 pub use verify::{Verification, verify};
 
@@ -157,7 +159,7 @@ impl Options {
     fn gather(self, opened: Vec<Result<Found, Error>>, takes: Takes) -> Result<Files, Error> {
         let files = opened.into_iter().collect::<Result<_, _>>()?;
         let inputs = gather::gather(files, takes, &self.csv, &*self.observer)?;
-        Ok(Files { inputs: inputs.into(), options: self, omissions_told: Arc::new(Once::new()) })
+        Ok(Files { inputs: inputs.into(), options: self, omissions_told: Arc::new(Once::new()), cut: None })
     }
 }
 
@@ -182,6 +184,8 @@ pub struct Files {
     inputs: Arc<[Input]>,
     options: Options,
     omissions_told: Arc<Once>,
+    /// Present if not all samples are to be read.
+    pub(crate) cut: Option<Arc<Cut>>,
 }
 
 impl Files {
@@ -204,7 +208,10 @@ impl Files {
     /// The run that each file starts with, in order. A run that fills several files is listed for each, and a
     /// file that eviction has made of several runs gives them all. So does one with several tracks.
     pub fn runs(&self) -> impl Iterator<Item = &Run> {
-        self.inputs.iter().flat_map(Input::all_runs)
+        self.inputs
+            .iter()
+            .flat_map(Input::all_runs)
+            .filter(|run| self.cut.as_ref().is_none_or(|cut| cut.has(run)))
     }
 
     /// The events that recorders have evicted from these files, by rule, with the most first. Files that were
@@ -229,8 +236,17 @@ impl Files {
         manner: Manner,
         mut visit: impl FnMut(&Run, Item) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut pass = Pass::new(&self.options.csv, &*self.options.observer, wanted, manner);
-        pass.read_all(&self.inputs, &mut visit)?;
+        // Events keep their numbers, so a pass that looks for them is given every run.
+        let cut = self.cut.as_deref().filter(|_| manner.tracks == Tracks::InTurn);
+        let narrowed = |run: &Run| cut.map_or_else(|| wanted(run), |cut| cut.narrow(run, wanted(run)?));
+        let mut pass = Pass::new(&self.options.csv, &*self.options.observer, &narrowed, manner);
+        match cut {
+            None => pass.read_all(&self.inputs, &mut visit)?,
+            Some(cut) => pass.read_all(&self.inputs, &mut |run, item| {
+                let layout = if manner.derives { run.header().layout() } else { run.stored().layout() };
+                cut.trim(run, layout, item).map_or(Ok(()), |item| visit(run, item))
+            })?,
+        }
         if manner.measures_markers && pass.omitted.total() > 0 {
             self.omissions_told.call_once(|| self.warn(&Warning::Omitted(pass.omitted)));
         }

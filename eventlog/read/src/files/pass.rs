@@ -38,6 +38,8 @@ pub struct Manner {
     pub measures_markers: bool,
     /// Whether rows have the derived counters, as [`Run::counters`] says. If not, they are as they were stored.
     pub derives: bool,
+    /// Whether only the first row of each block is needed, which takes no unpacking.
+    pub skims: bool,
 }
 
 /// The order in which a pass gives the tracks of a recording.
@@ -51,8 +53,12 @@ pub enum Tracks {
 
 impl Manner {
     /// For whoever wants the markers of all tracks.
-    pub const EVENTS: Self = Self { tracks: Tracks::AsTheyCome, measures_markers: true, derives: false };
-    pub const SAMPLES: Self = Self { tracks: Tracks::InTurn, measures_markers: true, derives: true };
+    pub const EVENTS: Self =
+        Self { tracks: Tracks::AsTheyCome, measures_markers: true, derives: false, skims: false };
+    /// For whoever wants to know when each block begins.
+    pub const BLOCKS: Self = Self { measures_markers: false, skims: true, ..Self::EVENTS };
+    pub const SAMPLES: Self =
+        Self { tracks: Tracks::InTurn, measures_markers: true, derives: true, skims: false };
     /// For whoever has the events already.
     pub const ROWS: Self = Self { measures_markers: false, ..Self::SAMPLES };
     /// For whoever writes them out again.
@@ -179,6 +185,9 @@ impl<'a> Pass<'a> {
         let earlier_reader = earlier.filter(|_| continues).map(|earlier| earlier.reader);
         let mut reader = input.open(self.csv, earlier_reader).map_err(|fault| fault.in_file(input.path()))?;
         reader.want_track(if self.manner.tracks == Tracks::InTurn { self.track.or(Some(0)) } else { None });
+        if self.manner.skims {
+            reader.want_first_rows();
+        }
         if !self.manner.measures_markers {
             reader.skip_measuring();
         }
@@ -265,7 +274,7 @@ impl<'a> Pass<'a> {
                 // Each header is asked about, since a file may hold several runs.
                 if is_header {
                     let samples = (self.wanted)(run);
-                    self.wants_all = samples == Some(0..=u64::MAX);
+                    self.wants_all = samples == Some(0..=u64::MAX) && !self.manner.skims;
                     reader.want_samples(samples);
                 }
             }

@@ -82,6 +82,20 @@ impl Reader {
         }
     }
 
+    /// Chooses the tracks of the spans that were saved into a recording.
+    pub fn want_saved_tracks(&mut self) {
+        if let Parser::Recording(reader) = &mut self.parser {
+            reader.want_saved_tracks();
+        }
+    }
+
+    /// Lets a recording give only the first row of each block.
+    pub fn want_first_rows(&mut self) {
+        if let Parser::Recording(reader) = &mut self.parser {
+            reader.want_first_rows();
+        }
+    }
+
     /// The next item, and the number of its track.
     pub fn read_any(&mut self) -> Result<Option<OfTrack<'_>>, Fault> {
         if !matches!(self.parser, Parser::Recording(_)) {

@@ -51,6 +51,7 @@ pub struct Excerpt {
     /// The sample that the counts start from, on the same scale.
     pub(super) counted_from_ns: f64,
     pub(super) last: Option<Moment>,
+    pub(super) thinned_until: Option<Moment>,
 }
 
 /// Samples that are missing from an [`Excerpt`].
@@ -82,6 +83,7 @@ impl Excerpt {
             begin_ns: 0.0,
             counted_from_ns: 0.0,
             last: None,
+            thinned_until: None,
             event,
         }
     }
@@ -114,6 +116,11 @@ impl Excerpt {
     /// Its last sample, whether or not that is kept whole.
     pub fn last_sample(&self) -> Option<Moment> {
         self.last
+    }
+
+    /// The last of its samples that the files have only [thinned](crate::Sample::thinned), if they have any so.
+    pub fn thinned_until(&self) -> Option<Moment> {
+        self.thinned_until
     }
 
     /// Where samples are missing, in order. Of very many gaps, only the first are listed.

@@ -3,12 +3,14 @@
 use traceback_eventlog::Header;
 
 use super::excerpt::{Excerpt, Gap};
-use super::meter::Meter;
+use super::meter::{Meter, Weighted};
 use super::plan::{MAX_WHOLE_SAMPLES, Plan};
+use super::samples::Extremes;
 use super::stopwatch::{Stopwatch, since_begin_ns};
 use super::thinned::{Moment, Summary};
 use crate::events::Event;
 use crate::files::Files;
+use crate::run::Counter;
 
 const MAX_GAPS: usize = 2000;
 
@@ -48,14 +50,43 @@ impl Filling {
         self.meter.measure(header, row, moment.elapsed_ns);
         self.excerpt.tally.add(&self.excerpt.event, header, row);
         self.place_begin(header, row, moment);
-        self.note_gap_before(moment);
-        self.add_point(moment);
-        self.add_to_phase(moment.sample);
+        match header.thinned_samples(row) {
+            Some(samples) => self.add_step(header, row, moment, samples),
+            None => {
+                self.note_gap_before(moment);
+                self.add_point(moment);
+                self.add_to_phase(moment.sample);
+            }
+        }
         if self.rows == 0 || moment.sample < self.excerpt.tally.first_sample {
             self.excerpt.counted_from_ns = moment.elapsed_ns;
         }
         self.excerpt.last = Some(moment);
         self.rows += 1;
+    }
+
+    /// Adds a thinned row, which stands for so many `samples`, of which `last` is the last.
+    fn add_step(&mut self, header: &Header, row: &[u64], last: Moment, samples: u64) {
+        let earlier_ns = (samples - 1).saturating_mul(header.period_ns);
+        let first = Moment {
+            sample: header.first_sample_in(row),
+            time_ns: last.time_ns.saturating_sub(earlier_ns),
+            elapsed_ns: (last.elapsed_ns - earlier_ns as f64)
+                .max(self.excerpt.last.map_or(0.0, |it| it.elapsed_ns)),
+        };
+        self.note_gap_before(first);
+        let excerpt = &mut self.excerpt;
+        let levels = excerpt.counters.iter().zip(&self.meter.levels);
+        let summaries: Vec<Summary> =
+            levels.map(|(counter, &level)| step_summary(header, row, counter, level, samples)).collect();
+        let part = if excerpt.moments.is_empty() { &mut excerpt.early } else { &mut excerpt.rest };
+        part.push_step(first, last, &summaries);
+        part.coarsen_to(self.plan.max_buckets);
+        let matching = &self.plan.matching_samples;
+        if first.sample <= *matching.end() && last.sample >= *matching.start() {
+            excerpt.while_matching.iter_mut().zip(summaries).for_each(|(so_far, own)| so_far.merge(own));
+        }
+        excerpt.thinned_until = Some(last);
     }
 
     /// Finds where the event's begin lies among the rows, also if its own row is lost.
@@ -112,4 +143,17 @@ impl Filling {
             excerpt.after.push(self.rows, &self.meter.levels);
         }
     }
+}
+
+/// A counter's levels over the `samples` that a thinned row stands for. `level` is what the meter made of that row.
+fn step_summary(header: &Header, row: &[u64], counter: &Counter, level: Weighted, samples: u64) -> Summary {
+    let weight = if counter.is_gauge() { level.weight * samples as f32 } else { level.weight };
+    let summary = Summary::of(Weighted { weight, ..level });
+    // The extremes of a sum of latencies say nothing of those of its mean for each read.
+    let Some(extremes) = Extremes::of(header, row, counter.index()).filter(|_| counter.divisor().is_none())
+    else {
+        return summary;
+    };
+    let scale = if counter.is_gauge() { 1.0 } else { 1e9 / header.period_ns as f64 };
+    summary.between((extremes.least as f64 * scale) as f32, (extremes.greatest as f64 * scale) as f32)
 }

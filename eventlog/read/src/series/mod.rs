@@ -8,6 +8,7 @@ mod plan;
 mod readings;
 mod samples;
 mod sheet;
+mod spans;
 mod step;
 mod stopwatch;
 mod sweep;
@@ -17,7 +18,7 @@ mod trace;
 
 pub use excerpt::{Excerpt, Gap};
 pub use readings::{Reading, Series};
-pub use samples::{Entry, Sample};
+pub use samples::{Entry, Extremes, Sample};
 pub use tally::Count;
 pub use thinned::{Bucket, Moment, Summary};
 pub(crate) use trace::Trace;

@@ -18,6 +18,8 @@ use crate::events::Event;
 const MIN_WHOLE_SAMPLES: u64 = 2000;
 /// On either side of the begin, no more than this many are. The analysis needs a few numbers for each at once.
 pub(super) const MAX_WHOLE_SAMPLES: u64 = 1 << 20;
+/// The longest span that is kept whole.
+const MAX_WHOLE_SPAN: u64 = 60_000;
 /// A part that is thinned has at most this many buckets, and this many summaries of one counter in them all.
 const MAX_BUCKETS: usize = 4096;
 const MAX_SUMMARIES: usize = 512 << 10;
@@ -37,7 +39,13 @@ impl Plan {
         let depth = event.run().header().depth;
         let counters = event.run().counters().len();
         let begin = event.begin_sample();
-        let last_whole = begin.saturating_add((2 * depth).clamp(MIN_WHOLE_SAMPLES, MAX_WHOLE_SAMPLES));
+        let whole_after_begin = match event.end_sample().filter(|_| event.is_span()) {
+            // No part of a span matters more than another, so it is kept whole throughout or not at all.
+            Some(end) if end - begin <= MAX_WHOLE_SPAN => end - begin,
+            Some(_) => 0,
+            None => (2 * depth).clamp(MIN_WHOLE_SAMPLES, MAX_WHOLE_SAMPLES),
+        };
+        let last_whole = begin.saturating_add(whole_after_begin);
         let whole_samples = begin.saturating_sub(MAX_WHOLE_SAMPLES)..=last_whole;
 
         let matching_samples = event.matching_samples();

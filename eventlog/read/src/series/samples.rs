@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use traceback_eventlog::Item;
+use traceback_eventlog::{Header, Item};
 
 use super::step::Step;
 use crate::clock::{Clock, LocalClock, RunClock};
@@ -70,6 +70,20 @@ impl<'a> Sample<'a> {
         self.run.header().value(self.row, counter.index_in(self.run.key())?)
     }
 
+    /// How many samples it stands for, if it is *thinned*. It is then the last of those, with their
+    /// [extremes](Self::extremes). A look-back thins its oldest samples, and so does a fetch with a step.
+    #[inline]
+    pub fn thinned(&self) -> Option<u64> {
+        self.run.header().thinned_samples(self.row)
+    }
+
+    /// The least and the greatest that a counter had in the samples that a [thinned](Self::thinned) one stands for.
+    /// A derived counter has none.
+    #[inline]
+    pub fn extremes(&self, counter: &Counter) -> Option<Extremes> {
+        Extremes::of(self.run.header(), self.row, counter.index_in(self.run.key())?)
+    }
+
     /// How fast a total has risen since the sample that was given before this one, in its own unit a second.
     ///
     /// This is `None` for a gauge, if either value is missing, or if the counter fell. It is also `None` if
@@ -80,11 +94,32 @@ impl<'a> Sample<'a> {
         let index = counter.index_in(self.run.key()).filter(|_| !counter.is_gauge())?;
         let previous = self.previous?;
         let header = self.run.header();
-        let samples = self.number().checked_sub(traceback_rows::sample(previous))?;
+        let samples = header.first_sample_in(self.row).checked_sub(traceback_rows::sample(previous))?;
         if samples > header.depth && !self.run.is_from_a_table() {
             return None;
         }
         Step::between(header, previous, self.row).rate(index)
+    }
+}
+
+/// A gauge's least and greatest value, or a total's least and greatest rise in one [period](Run::period_ns).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Extremes {
+    /// The least.
+    pub least: u64,
+    /// The greatest.
+    pub greatest: u64,
+}
+
+impl Extremes {
+    #[inline]
+    pub(super) fn of(header: &Header, row: &[u64], counter: usize) -> Option<Self> {
+        let columns = header.step_columns().filter(|columns| counter < columns.counters)?;
+        Some(Self {
+            least: header.value(row, columns.least(counter))?,
+            greatest: header.value(row, columns.greatest(counter))?,
+        })
     }
 }
 

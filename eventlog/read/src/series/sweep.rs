@@ -125,7 +125,9 @@ impl<'a, E> Sweep<'a, E> {
                 self.postponed.push(event);
             }
         }
-        for full in self.filling.extract_if(.., |filling| filling.is_over_at(sample)) {
+        for full in
+            self.filling.extract_if(.., |filling| filling.is_over_at(run.header().first_sample_in(row)))
+        {
             (self.take)(full.excerpt)?;
         }
         for filling in &mut self.filling {

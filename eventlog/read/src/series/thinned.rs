@@ -44,6 +44,17 @@ impl Summary {
         }
     }
 
+    /// The same with other extremes, which are those of the samples that a thinned row stands for.
+    pub(super) fn between(self, min: f32, max: f32) -> Self {
+        // The first row of an excerpt has extremes and no rise. It must count for something, to be seen at all.
+        let with_weight = if self.weight > 0.0 {
+            self
+        } else {
+            Self::of(Weighted { level: min.midpoint(max), weight: 1.0 })
+        };
+        Self { min, max, ..with_weight }
+    }
+
     /// The least level, if there is any.
     #[inline]
     pub fn min(&self) -> Option<f32> {
@@ -131,6 +142,14 @@ impl Thinned {
                 last: moment,
                 summaries: summaries.collect(),
             }),
+        }
+    }
+
+    /// Adds the samples from `first` to `last`, with a summary for each counter.
+    pub fn push_step(&mut self, first: Moment, last: Moment, summaries: &[Summary]) {
+        match self.bucket_with_room_for(last) {
+            Some(bucket) => bucket.extend_to(last, summaries.iter().copied()),
+            None => self.buckets.push(Bucket { run: self.run, first, last, summaries: summaries.to_vec() }),
         }
     }
 

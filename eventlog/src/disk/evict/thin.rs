@@ -77,9 +77,11 @@ impl<'a> Track<'a> {
 
 /// Ends whatever `header` does not go on with. All tracks of one run end before any of the next begins.
 fn end_runs_before(header: &Header, tracks: &mut BTreeMap<u16, Track>) {
-    let is_over = |run: &mut Thinning| match run.header.track_number() == header.track_number() {
-        true => !run.header.same_run(header),
-        false => run.header.whole_run() != header.whole_run(),
+    let is_over = |run: &mut Thinning| {
+        if run.header.track_number() == header.track_number() {
+            return !run.header.same_run(header);
+        }
+        header.ends_run_of(&run.header)
     };
     for Track { copy, run } in tracks.values_mut() {
         if let Some(mut ended) = run.take_if(is_over) {
@@ -98,7 +100,7 @@ fn take(number: u16, item: Item, tracks: &mut BTreeMap<u16, Track>) {
     let begins_event = matches!(item, Item::Note(Note::Begin(_) | Note::Trigger(..)));
     run.take(item, copy);
     // Events are numbered in the order of the file, so one must not wait in its block while other tracks' pass it.
-    if begins_event && run.header.track.is_some() {
+    if begins_event && (run.header.track.is_some() || run.header.look_back || run.header.is_saved()) {
         copy.flush();
     }
 }

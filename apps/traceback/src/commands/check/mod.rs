@@ -2,6 +2,7 @@
 
 mod cost;
 mod lint;
+mod look_back;
 mod ports;
 mod probe;
 mod review;
@@ -10,6 +11,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
+use super::keep_args::KeepArgs;
 use super::rules_file::RulesArgs;
 use super::sdk_log::SdkLogArgs;
 use crate::terminal;
@@ -23,12 +25,14 @@ pub struct Args {
     #[arg(short, long = "device", value_name = "DEVICE")]
     devices: Vec<String>,
     #[command(flatten)]
+    keep: KeepArgs,
+    #[command(flatten)]
     sdk_log: SdkLogArgs,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     args.sdk_log.apply();
-    let review = Review::of(&args.rules, &args.devices)?;
+    let review = Review::of(&args.rules, &args.devices, &args.keep)?;
     let mut out = terminal::stdout();
     review.write(&mut out)?;
     out.flush()?;

@@ -9,7 +9,8 @@ use traceback_engine::{Config, Engine, TrackPreview};
 use traceback_rules::{Join, Options, Rule, RuleSet};
 
 use super::probe::{self, Findings};
-use super::{lint, ports};
+use super::{lint, look_back, ports};
+use crate::commands::keep_args::KeepArgs;
 use crate::commands::rules_file::RulesArgs;
 use crate::plural::count;
 use crate::terminal::plain;
@@ -23,6 +24,8 @@ pub struct Review<'a> {
     devices: Vec<String>,
     /// What is true of no one track.
     findings: Findings,
+    /// How far `--keep` would reach, if that was given.
+    look_back: Option<String>,
 }
 
 struct Track {
@@ -32,13 +35,17 @@ struct Track {
 
 impl<'a> Review<'a> {
     /// Fails if a recorder would refuse these rules, or these devices.
-    pub fn of(rules: &'a RulesArgs, named: &[String]) -> Result<Self> {
-        let set = rules.load_quietly(Options::default())?;
+    pub fn of(rules: &'a RulesArgs, named: &[String], keep: &KeepArgs) -> Result<Self> {
+        let set =
+            rules.load_quietly(Options { rules_optional: keep.time().is_some(), ..Options::default() })?;
         let named: Vec<&str> = named.iter().map(String::as_str).collect();
         // The files are named only so that their buffers count, as they do by default. Neither is opened.
         let builder =
             Engine::builder(Config::from(set.clone())).recording("events.tbr").text_log("events.log");
-        let preview = builder.preview((!named.is_empty()).then_some(&named))?;
+        let preview = keep.apply_to(builder).preview((!named.is_empty()).then_some(&named))?;
+        let sets = preview.tracks.iter().map(|track| &track.set);
+        let look_back =
+            keep.time().zip(preview.keep_memory).map(|(time, bytes)| look_back::forecast(time, bytes, sets));
         let mut findings = Findings { warnings: preview.warnings, ..Findings::default() };
         let mut devices: Vec<String> = Vec::new();
         let mut tracks = Vec::new();
@@ -55,7 +62,7 @@ impl<'a> Review<'a> {
         if named.is_empty() && ports::is_left_open(&set) {
             findings.facts.push("port=device is taken for port 0, since no device is named".to_owned());
         }
-        Ok(Self { path: rules.path(), set, tracks, devices, findings })
+        Ok(Self { path: rules.path(), set, tracks, devices, findings, look_back })
     }
 
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
@@ -63,6 +70,9 @@ impl<'a> Review<'a> {
             [only] => self.write_only_track(out, only)?,
             several => self.write_tracks(out, several)?,
         };
+        if let Some(forecast) = &self.look_back {
+            writeln!(out, "{forecast}")?;
+        }
         warnings += write_findings(out, "", &self.findings)?;
         for warning in &self.set.warnings {
             writeln!(out, "warning: {warning}")?;

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use traceback_engine::{Config, Engine, Stats};
 
+use super::time_range::TimeRange;
 use super::{events, report, show};
 
 /// The demo's files, which stay in their temporary folder for the user to look at.
@@ -33,10 +34,14 @@ pub fn run() -> Result<()> {
 
     let files = vec![paths.recording.clone()];
     events::run(&events::Args::of(files.clone()))?;
-    report::run(&report::Args { files: files.clone(), output: paths.page.clone() })?;
+    report::run(&report::Args {
+        range: TimeRange::default(),
+        files: files.clone(),
+        output: paths.page.clone(),
+    })?;
     if stats.events > 0 {
         writeln!(out)?;
-        show::run(&show::Args { files, json: false })?;
+        show::run(&show::Args { range: TimeRange::default(), files, json: false })?;
     }
     paths.list(&mut out)?;
     Ok(())

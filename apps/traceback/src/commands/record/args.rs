@@ -14,6 +14,7 @@ use traceback_rules::{Options, RuleSet};
 use tracing::level_filters::LevelFilter;
 
 use super::cpus::CpuChoice;
+use crate::commands::keep_args::KeepArgs;
 use crate::commands::rules_file::RulesArgs;
 use crate::commands::sdk_log::SdkLogArgs;
 use crate::service::http::Address;
@@ -40,6 +41,8 @@ pub struct Args {
     /// Keep every sample in the recording, event or not; needs no rules
     #[arg(long)]
     pub record_all: bool,
+    #[command(flatten)]
+    pub keep: KeepArgs,
     /// The most that all of this log's files may take, those of earlier runs included
     #[arg(long, value_name = "SIZE", default_value = "1GiB")]
     pub max_disk: ByteSize,
@@ -98,7 +101,7 @@ pub struct FleetArgs {
     /// Serve metrics, events and control over HTTP; may be repeated
     #[arg(long, value_name = "IP:PORT|unix:PATH")]
     pub listen: Vec<Address>,
-    /// The bearer token that TCP clients need for all but /metrics and /healthz
+    /// The bearer token that TCP clients need for all but /metrics, /healthz and /time
     #[arg(long, value_name = "FILE")]
     pub token_file: Option<PathBuf>,
     // This type is how clap spells a flag whose value may be left out: the flag, and inside it the URL.
@@ -141,9 +144,14 @@ impl Args {
         self.devices.iter().map(String::as_str).collect()
     }
 
+    /// Whether samples are kept whether or not a rule fires.
+    pub fn needs_no_rules(&self) -> bool {
+        self.record_all || self.keep.time().is_some()
+    }
+
     /// Reads the rules file as it is at this moment.
     pub fn load_rules(&self) -> Result<RuleSet> {
-        self.rules.load(Options { rules_optional: self.record_all, ..Options::default() })
+        self.rules.load(Options { rules_optional: self.needs_no_rules(), ..Options::default() })
     }
 
     /// The text log's path, which may be `-`, unless it is turned off.

@@ -23,6 +23,7 @@ pub fn from_flags(args: &Args, rules: &RuleSet, placement: &Placement) -> Result
     if let Some(name) = &args.fleet.hostname {
         builder = builder.host(name);
     }
+    builder = args.keep.apply_to(builder);
     builder = with_text_log(builder, args)?;
     builder = with_recording(builder, args)?;
     if let Some(size) = args.max_write.0 {

@@ -4,6 +4,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 
 use super::cpus::Placement;
 use anyhow::{Result, anyhow};
+use bytesize::ByteSize;
 use traceback_engine::TrackStats;
 use traceback_engine::{Builder, Config, Engine, Error, Handle, Notice};
 use traceback_rules::{RuleSet, words};
@@ -30,6 +31,8 @@ pub struct Runner<'a> {
     /// How many starts there have been, and so the number of the current engine.
     starts: u32,
     engine: Option<Engine>,
+    /// The latest engine to have started, whose look-back the next one goes on with.
+    latest: Option<Handle>,
 }
 
 impl<'a> Runner<'a> {
@@ -41,7 +44,7 @@ impl<'a> Runner<'a> {
         exporter: Option<Exporter>,
         requests: Sender<Request>,
     ) -> Self {
-        Self { args, rules, labels, placement, exporter, requests, starts: 0, engine: None }
+        Self { args, rules, labels, placement, exporter, requests, starts: 0, engine: None, latest: None }
     }
 
     pub fn is_running(&self) -> bool {
@@ -65,6 +68,9 @@ impl<'a> Runner<'a> {
 
         let mut builder =
             builder::from_flags(self.args, &self.rules, &self.placement)?.force_ownership(force);
+        if let Some(earlier) = &self.latest {
+            builder = builder.inherit_look_back(earlier);
+        }
         for (key, value) in &self.labels.current().of_host {
             builder = builder.label(key, value);
         }
@@ -75,10 +81,16 @@ impl<'a> Runner<'a> {
         let (hold, released) = mpsc::channel();
         let engine = self.with_subscribers(builder, released).start_devices(&self.args.device_names())?;
         self.log_rules();
-        self.log_tracks(&engine.handle().stats().tracks);
+        let stats = engine.handle().stats();
+        self.log_tracks(&stats.tracks);
+        if let Some(look_back) = stats.look_back {
+            let time = words::duration(look_back.keep.as_nanos() as f64);
+            info!("keeping the last {time} in memory, within {}", ByteSize(look_back.limit_bytes));
+        }
         drop(hold);
 
         let handle = engine.handle().clone();
+        self.latest = Some(handle.clone());
         self.engine = Some(engine);
         Ok(handle)
     }
@@ -188,7 +200,7 @@ impl<'a> Runner<'a> {
         for rule in &self.rules.rules {
             debug!("\"{}\" {}", rule.name, self.rules.describe(rule));
         }
-        if self.rules.rules.is_empty() && !self.args.record_all {
+        if self.rules.rules.is_empty() && !self.args.needs_no_rules() {
             warn!("there are no rules, so only a manual trigger captures anything");
         }
     }

@@ -16,6 +16,7 @@ use anyhow::Result;
 
 use super::events;
 use super::rules_file::RulesArgs;
+use super::time_range::TimeRange;
 use crate::reading::TableArgs;
 pub use columns::match_columns;
 pub use player::{Setup, TrackSetup, play_each_run, wanted_columns};
@@ -35,11 +36,13 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
+    range: TimeRange,
+    #[command(flatten)]
     table: TableArgs,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let recordings = Recordings::make(&args.files, &args.table, &args.rules, args.output.as_deref())?;
+    let recordings = Recordings::make(args)?;
     let mut listing = events::Args::of(recordings.paths().to_vec());
     listing.json = args.json;
     events::run(&listing)

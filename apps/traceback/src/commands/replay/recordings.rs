@@ -10,11 +10,12 @@ use traceback_read::Run;
 use traceback_rules::Options;
 use tracing::warn;
 
+use super::Args;
 use super::player::{Setup, play_each_run};
 use super::tracks::{Strides, tracks_for};
 use crate::commands::rules_file::{RulesArgs, for_data};
 use crate::export::Destination;
-use crate::reading::{self, TableArgs};
+use crate::reading;
 use crate::usage::usage;
 
 /// A recording for each run of the data. Dropping this deletes them.
@@ -24,19 +25,15 @@ pub struct Recordings {
 }
 
 impl Recordings {
-    /// Replays the files at `data`. With an `output` they must hold one run, whose recording is copied there.
-    pub fn make(
-        data: &[PathBuf],
-        table: &TableArgs,
-        rules_file: &RulesArgs,
-        output: Option<&Path>,
-    ) -> Result<Self> {
+    /// Replays the user's files. With `-o` they must hold one run, whose recording is copied there.
+    pub fn make(args: &Args) -> Result<Self> {
+        let Args { files: data, table, rules: rules_file, range, output, .. } = args;
         // This reading finds the file's faults. It may be valid only with its sources' periods, or only without.
         let rules = rules_file
             .load(for_data(None))
             .or_else(|fault| rules_file.load(Options::default()).map_err(|_| fault))?;
-        let files = table.open(data, Some(&rules))?;
-        let copy = open_copy(output, &reading::paths_in_use(data, &files), rules_file)?;
+        let files = range.cut_for_rules(&table.open(data, Some(&rules))?)?;
+        let copy = open_copy(output.as_deref(), &reading::paths_in_use(data, &files), rules_file)?;
         if !files.runs().all(Run::keeps_all_samples) {
             warn!("this data holds only the captures of its own rules; what lies between them is unknown");
         }

@@ -32,6 +32,7 @@ use anyhow::{Context, Result};
 use traceback_read::Files;
 
 use super::init::LineRate;
+use super::time_range::TimeRange;
 use crate::export::Destination;
 use crate::reading::TableArgs;
 use census::Census;
@@ -60,6 +61,8 @@ pub struct Args {
     /// Write the rules to this new file; otherwise they go to stdout, and the report to stderr
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    range: TimeRange,
     #[command(flatten)]
     table: TableArgs,
 }
@@ -91,7 +94,7 @@ fn tune(args: &Args, source: &Source) -> Result<String> {
     for warning in &stated.warnings {
         tracing::warn!("{}: {warning}", source.origin);
     }
-    let files = args.table.open(&args.files, Some(&stated))?;
+    let files = args.range.cut_for_rules(&args.table.open(&args.files, Some(&stated))?)?;
     let study = Study::of(source, &files, take_census(&files)?, args.speed)?;
     Report::new(&study).of_tuning(&mut report_stream(args), source)?;
     Ok(source.with_thresholds(&study.outcomes, |fit| Some(&fit.json)).text)
@@ -99,7 +102,7 @@ fn tune(args: &Args, source: &Source) -> Result<String> {
 
 /// Reports on the data, and returns the text of new rules for it.
 fn write_anew(args: &Args) -> Result<String> {
-    let files = args.table.open(&args.files, None)?;
+    let files = args.range.cut_for_rules(&args.table.open(&args.files, None)?)?;
     let census = take_census(&files)?;
     let draft = Draft::new(&census)?;
     let study = Study::of(&draft.source(), &files, census, args.speed)?;

@@ -3,24 +3,14 @@
 use std::path::Path;
 
 use anyhow::Result;
-use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, parse_pem};
+use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, TlsConfig, parse_pem};
 
 use super::environment::{bad_option, option};
 use crate::text_file::read_text;
 
 /// Trusts the certificates that the environment names, or else the system's.
 pub fn config() -> Result<TlsConfig> {
-    let roots = certificates("CERTIFICATE")?.unwrap_or_else(system_roots);
-    let client = client_certificate()?;
-    #[allow(deprecated, reason = "it lacks only post-quantum key exchange")]
-    let config = TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
-    Ok(config.root_certs(RootCerts::new_with_certs(&roots)).client_cert(client).build())
-}
-
-fn system_roots() -> Vec<Certificate<'static>> {
-    let found = rustls_native_certs::load_native_certs();
-    found.certs.iter().map(|der| Certificate::from_der(der).to_owned()).collect()
+    Ok(crate::tls::config(certificates("CERTIFICATE")?, client_certificate()?))
 }
 
 fn client_certificate() -> Result<Option<ClientCert>> {

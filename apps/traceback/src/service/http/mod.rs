@@ -29,9 +29,11 @@ mod socket;
 mod tests;
 mod token;
 mod trigger;
+mod window;
 mod wire;
 mod worker;
 
-pub use client::Client;
+pub use client::{Client, TimeAnswer};
 pub use server::Server;
 pub use socket::Address;
+pub use token::read_token;

@@ -6,11 +6,13 @@ use std::time::Instant;
 
 use constant_time_eq::constant_time_eq;
 use serde_json::json;
+use traceback_engine::now_ns;
 
 use super::answer::{Answer, Asked, Lane, Peer};
 use super::events::Recordings;
 use super::latest::Latest;
 use super::trigger::Trigger;
+use super::window;
 use super::wire::{Request, Response, Status};
 use crate::allowance::Allowance;
 use crate::service::recorder::{Recorder, ReloadOutcome};
@@ -27,6 +29,8 @@ enum Route<'a> {
     Status,
     Events,
     Event { id: &'a str },
+    Window,
+    Time,
     Trigger,
     Reload,
     Unknown,
@@ -39,6 +43,8 @@ impl<'a> Route<'a> {
             "/healthz" => Self::Health,
             "/status" => Self::Status,
             "/events" => Self::Events,
+            "/window" => Self::Window,
+            "/time" => Self::Time,
             "/trigger" => Self::Trigger,
             "/reload" => Self::Reload,
             _ => path.strip_prefix("/events/").map_or(Self::Unknown, |id| Self::Event { id }),
@@ -47,14 +53,20 @@ impl<'a> Route<'a> {
 
     /// Whether anyone may use the route with this method.
     fn is_public(self, method: &str) -> bool {
-        matches!(self, Self::Metrics | Self::Health) && only_reads(method)
+        matches!(self, Self::Metrics | Self::Health | Self::Time) && only_reads(method)
     }
 
     /// The error is the response to a method that the route does not take.
     fn check_method(self, method: &str) -> Result<(), Response> {
         let allowed = match self {
             Self::Trigger | Self::Reload if method != "POST" => "POST",
-            Self::Metrics | Self::Health | Self::Status | Self::Events | Self::Event { .. }
+            Self::Metrics
+            | Self::Health
+            | Self::Status
+            | Self::Events
+            | Self::Event { .. }
+            | Self::Window
+            | Self::Time
                 if !only_reads(method) =>
             {
                 "GET, HEAD"
@@ -80,6 +92,9 @@ pub struct Routes {
     /// Triggers and reloads have separate lanes, so that a reload which waits for the disk holds up no trigger.
     trigger_lane: Lane,
     reload_lane: Lane,
+    /// A span that is being saved waits for the disk too.
+    save_lane: Lane,
+    window_lane: Lane,
     metrics_page: Latest,
 }
 
@@ -90,6 +105,8 @@ impl Routes {
             recordings: recorder.recording().map(|live| Arc::new(Recordings::new(live, most_open_files))),
             trigger_lane: Lane::new(BURST as usize),
             reload_lane: Lane::new(1),
+            save_lane: Lane::new(BURST as usize),
+            window_lane: Lane::in_background(window::MAX_WINDOWS),
             metrics_page: Latest::default(),
             recorder,
             token,
@@ -115,11 +132,13 @@ impl Routes {
             Route::Status => self.status().into(),
             Route::Events => self.read_recordings(|recordings| recordings.list(asked.at)),
             Route::Event { id } => self.read_recordings(|recordings| recordings.download(id)),
-            Route::Trigger => self.trigger(request),
+            Route::Window => self.window(request),
+Route::Time => self.time().into(),
+Route::Trigger => self.trigger(request),
             Route::Reload => self.reload(),
             Route::Unknown => Response::text(
                 Status::NotFound,
-                "there are /metrics, /healthz, /status, /events, /events/ID, /trigger and /reload",
+                "there are /metrics, /healthz, /status, /events, /events/ID, /window, /time, /trigger and /reload",
             )
             .into(),
         }
@@ -177,9 +196,25 @@ impl Routes {
         }
     }
 
+    /// It is public, so that `fetch` can see that this is a recorder before it sends the token.
+    fn time(&self) -> Response {
+        Response::json(json!({"host": self.recorder.handle().run().host(), "utc_ns": now_ns()}))
+    }
+
+    fn window(&self, request: &Request) -> Answer {
+        let recorder = self.recorder.clone();
+        match window::span_of(request) {
+            Ok(span) => self.window_lane.job(move || Ok(window::reply(&recorder.handle(), span))),
+            Err(fault) => Response::text(Status::BadRequest, fault).into(),
+        }
+    }
+
     fn trigger(&self, request: &Request) -> Answer {
         let trigger = match Trigger::from_request(request) {
-            Ok(trigger) => trigger,
+            Ok(Some(trigger)) => trigger,
+            Ok(None) => {
+                return Response::text(Status::Ok, "the alert is resolved, so nothing is captured").into();
+            }
             Err(fault) => return Response::text(Status::BadRequest, fault).into(),
         };
         let is_allowed = lock(&self.triggers).take();
@@ -187,7 +222,8 @@ impl Routes {
             return Response::text(Status::TooManyRequests, "too many triggers").into();
         }
         let recorder = self.recorder.clone();
-        self.trigger_lane.job(move || Ok(trigger.send_to(&recorder.handle()).into()))
+        let lane = if trigger.is_of_the_past() { &self.save_lane } else { &self.trigger_lane };
+        lane.job(move || Ok(trigger.send_to(&recorder.handle()).into()))
     }
 
     fn reload(&self) -> Answer {

@@ -78,10 +78,19 @@ impl Address {
     pub fn connect(&self, patience: Duration) -> io::Result<Connection> {
         let socket = match self {
             Self::Tcp(address) => TcpStream::connect_timeout(address, patience)?.into(),
-            Self::Unix(path) => UnixStream::connect(path)?.into(),
+            Self::Unix(path) => connect_to_path(path, patience)?,
         };
         Ok(Connection { socket, deadline: Instant::now() + patience })
     }
+}
+
+/// A recorder that is stopped accepts nobody, and once its queue is full, connecting would wait for ever.
+fn connect_to_path(path: &Path, patience: Duration) -> io::Result<OwnedFd> {
+    let socket =
+        rustix::net::socket_with(AddressFamily::UNIX, SocketType::STREAM, SocketFlags::CLOEXEC, None)?;
+    set_socket_timeout(&socket, Timeout::Send, Some(patience.max(SHORTEST_TIMEOUT)))?;
+    rustix::net::connect(&socket, &SocketAddrUnix::new(path)?)?;
+    Ok(socket)
 }
 
 fn listen_on_path(path: &Path) -> io::Result<OwnedFd> {
@@ -111,6 +120,11 @@ pub struct Connection {
 }
 
 impl Connection {
+    /// Moves the deadline to so long from now.
+    pub fn allow(&mut self, patience: Duration) {
+        self.deadline = Instant::now() + patience;
+    }
+
     /// Makes the next call in that direction give up at the deadline.
     fn set_timeout(&self, direction: Timeout) -> io::Result<()> {
         let left = self.deadline.checked_duration_since(Instant::now()).ok_or(io::ErrorKind::TimedOut)?;

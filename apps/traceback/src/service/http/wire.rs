@@ -40,6 +40,7 @@ pub enum Status {
     NotFound = 404,
     MethodNotAllowed = 405,
     RequestTimeout = 408,
+    Conflict = 409,
     LengthRequired = 411,
     BodyTooLarge = 413,
     TooManyRequests = 429,

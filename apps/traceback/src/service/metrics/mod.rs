@@ -2,6 +2,7 @@
 
 mod devices;
 mod disk;
+mod look_back;
 mod page;
 
 use std::collections::BTreeMap;
@@ -35,6 +36,9 @@ pub fn render(stats: &Stats, run: &RunInfo, health: Health, otlp_dropped: u64) -
     let failures = Metric::counter("source_failures_total", "Times that the device had to be reopened.");
     devices.each(&mut page, |page, device| page.single(failures, device.sum(|track| track.source_failures)));
     disk::add(&mut page, stats);
+    if let Some(kept) = &stats.look_back {
+        look_back::add(&mut page, kept);
+    }
     devices.each(&mut page, add_latest_values);
     for named in latencies(stats) {
         page.histogram(&format!("{}_seconds", named.key), &format!("The {}.", named.words), named.latency);

@@ -41,7 +41,8 @@ impl Axis {
 pub fn heading(event: &Event) -> Value {
     json!({
         "number": event.number(),
-        "title": phrases::title(event),
+        "span": event.is_span(),
+        "title": if event.is_span() { format!("All samples of {}", phrases::track(event.run())) } else { phrases::title(event) },
         "begin": when::begin(event),
         "duration": phrases::duration(event),
         "place": phrases::place(event.run()),
@@ -79,6 +80,8 @@ pub fn event(excerpt: &Excerpt, max_buckets: usize) -> Result<Value, Error> {
         Vec::new()
     }
     .into();
+    let missing = event.is_span().then(|| phrases::missing_from_span(excerpt)).flatten();
+    data["notice"] = Vec::from_iter(phrases::thinned(excerpt).into_iter().chain(missing)).join(" ").into();
     data["period"] = (period_ns / axis.unit_ns).into();
     data["thinned"] = buckets.iter().any(|bucket| bucket.first().sample != bucket.last().sample).into();
     data["gaps"] = excerpt.gaps().iter().map(|gap| gap_times(gap, period_ns, axis)).collect();
@@ -88,11 +91,15 @@ pub fn event(excerpt: &Excerpt, max_buckets: usize) -> Result<Value, Error> {
 }
 
 /// Thins the excerpt to about `max_buckets` at most. Half of those go to single samples: a sixth before the
-/// onset, and a third from it on. The other half are spread over the whole excerpt.
+/// onset, and a third from it on. The other half are spread over the whole excerpt. A span has no onset, and only those.
 fn thin(excerpt: &Excerpt, onset_ns: f64, max_buckets: usize) -> Result<Vec<Bucket>, Error> {
     let whole = excerpt.whole_points();
     let onset = whole.start + excerpt.whole_samples().partition_point(|sample| sample.elapsed_ns < onset_ns);
-    let focus = onset.saturating_sub(max_buckets / 6)..(onset + max_buckets / 3).min(whole.end);
+    let focus = if excerpt.event().is_span() {
+        onset..onset
+    } else {
+        onset.saturating_sub(max_buckets / 6)..(onset + max_buckets / 3).min(whole.end)
+    };
     let coarse_span = match (excerpt.first_sample(), excerpt.last_sample()) {
         (Some(first), Some(last)) if excerpt.points() > max_buckets => {
             last.sample.saturating_sub(first.sample) / (max_buckets as u64 / 2) + 1

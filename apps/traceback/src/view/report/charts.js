@@ -62,8 +62,9 @@ function addChart(event, chart, hasTimeAxis) {
   function showReading(plot) {
     const point = plot.cursor.idx;
     const isPointedAt = typeof point === "number";
+    const origin = event.span ? "start" : "trigger";
     reading.textContent = isPointedAt ? readingText(chart, lows[point], highs[point]) : "";
-    byId("cursor").textContent = isPointedAt ? `${offsetText(event, event.x[point])} from the trigger` : "";
+    byId("cursor").textContent = isPointedAt ? `${offsetText(event, event.x[point])} from the ${origin}` : "";
   }
 
   function levelRange(_plot, _least, most) {
@@ -133,9 +134,9 @@ function drawMarks(plot, event, chart) {
   canvas.clip();
 
   const trigger = xOf(0);
-  shade("event", trigger, xOf(event.x.at(-1)) - trigger);
+  if (!event.span) shade("event", trigger, xOf(event.x.at(-1)) - trigger);
   for (const [start, end] of event.gaps) shade("gap", xOf(start), xOf(end) - xOf(start));
-  shade("trigger", trigger, pixel);
+  if (!event.span) shade("trigger", trigger, pixel);
   if (chart.onset !== null) shade("onset", xOf(chart.onset) - pixel, 2 * pixel);
   drawThresholds(plot, chart.thresholds, pixel);
   canvas.restore();

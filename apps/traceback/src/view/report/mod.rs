@@ -10,7 +10,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use traceback_read::{Event, Files, Run};
+use traceback_read::{Event, Excerpt, Files, Run};
 
 use chart_data::BUCKET_BYTES;
 
@@ -46,6 +46,10 @@ pub struct Page {
     pub total_events: usize,
     /// The events on the page, by their number.
     events: BTreeMap<u64, EventData>,
+    /// One for each track whose whole span is on the page.
+    spans: Vec<EventData>,
+    /// How many more spans there are.
+    spans_left_out: usize,
     rules: BTreeSet<DescribedRule>,
 }
 
@@ -63,24 +67,49 @@ struct DescribedRule {
 }
 
 impl Page {
-    /// Reads `files` once for their events, and again for those events' samples.
-    pub fn of(files: &Files) -> Result<Self> {
-        let latest = Latest::of(files)?;
+    /// Reads `files` once for the events that are `wanted`, and again for their samples and for those of `spans`.
+    pub fn of(files: &Files, wanted: &dyn Fn(&Event) -> bool, mut spans: Vec<Event>) -> Result<Self> {
+        let all_spans = spans.len();
+        let mut span_charts = 0;
+        spans.retain(|span| {
+            let fits = (span_charts + charts_of(span)) * MIN_BUCKETS * BUCKET_BYTES <= CHART_BYTES / 2;
+            span_charts += if fits { charts_of(span) } else { 0 };
+            fits
+        });
+        let latest = Latest::of(files, wanted, span_charts)?;
         let buckets = latest.buckets_per_chart();
+        let data_of = |excerpt: &Excerpt, heading: Value| {
+            let buckets = buckets.min(MAX_BUCKETS_IN_AN_EVENT / charts_of(excerpt.event()));
+            anyhow::Ok(EventData {
+                heading,
+                element: data_element("event", &chart_data::event(excerpt, buckets)?),
+            })
+        };
+        let mut span_data = Vec::new();
+        for (number, span) in (1..).zip(&spans) {
+            let mut heading = chart_data::heading(span);
+            heading["number"] = format!("span-{number}").into();
+            span_data.push(data_of(&files.excerpt(span)?, heading)?);
+        }
         let rules = describe_rules(files, &latest.events);
         let mut events = BTreeMap::new();
         files.for_each_excerpt(latest.events, |excerpt| {
-            let heading = chart_data::heading(excerpt.event());
-            let buckets = buckets.min(MAX_BUCKETS_IN_AN_EVENT / charts_of(excerpt.event()));
-            let element = data_element("event", &chart_data::event(&excerpt, buckets)?);
-            events.insert(excerpt.event().number(), EventData { heading, element });
+            events.insert(excerpt.event().number(), data_of(&excerpt, chart_data::heading(excerpt.event()))?);
             anyhow::Ok(())
         })?;
-        while events.values().map(|event| event.element.len()).sum::<usize>() > MAX_DATA_BYTES {
-            events.pop_first();
-        }
+        while events.values().chain(&span_data).map(|event| event.element.len()).sum::<usize>()
+            > MAX_DATA_BYTES
+            && events.pop_first().is_some()
+        {}
         let file_names = files.paths().map(|path| path.display().to_string()).collect();
-        Ok(Self { file_names, total_events: latest.total, events, rules })
+        Ok(Self {
+            file_names,
+            total_events: latest.total,
+            events,
+            spans_left_out: all_spans - spans.len(),
+            spans: span_data,
+            rules,
+        })
     }
 
     /// How many events are on the page.
@@ -93,7 +122,7 @@ impl Page {
         let (top, bottom) = TEMPLATE.split_once("<!-- data -->").unwrap_or_default();
         out.write_all(top.replace("/* styles */", STYLES).as_bytes())?;
         out.write_all(data_element("index", &self.index(losses)).as_bytes())?;
-        for event in self.events.values() {
+        for event in self.spans.iter().chain(self.events.values()) {
             out.write_all(event.element.as_bytes())?;
         }
         out.write_all(bottom.replace("/* scripts */", SCRIPTS).as_bytes())
@@ -101,9 +130,18 @@ impl Page {
 
     fn index(&self, losses: &[String]) -> Value {
         let headings: Vec<&Value> = self.events.values().map(|event| &event.heading).collect();
+        let spans: Vec<&Value> = self.spans.iter().map(|span| &span.heading).collect();
         let rules: Vec<Value> =
             self.rules.iter().take(MAX_RULES).map(|rule| json!([rule.name, rule.description])).collect();
-        json!({"files": self.file_names, "total": self.total_events, "events": headings, "rules": rules, "losses": losses})
+        json!({
+            "files": self.file_names,
+            "total": self.total_events,
+            "events": headings,
+            "spans": spans,
+            "spansLeftOut": self.spans_left_out,
+            "rules": rules,
+            "losses": losses,
+        })
     }
 }
 
@@ -111,17 +149,20 @@ impl Page {
 #[derive(Default)]
 struct Latest {
     events: VecDeque<Event>,
-    /// How many charts `events` have.
+    /// How many charts the page has with `events`.
     charts: usize,
     /// How many events there are, with those that were pushed out.
     total: usize,
 }
 
 impl Latest {
-    fn of(files: &Files) -> Result<Self> {
-        let mut latest = Self::default();
+    /// The page has so many `other_charts` too.
+    fn of(files: &Files, wanted: &dyn Fn(&Event) -> bool, other_charts: usize) -> Result<Self> {
+        let mut latest = Self { charts: other_charts, ..Self::default() };
         files.for_each_event(|event| {
-            latest.push(event);
+            if wanted(&event) {
+                latest.push(event);
+            }
             anyhow::Ok(())
         })?;
         Ok(latest)

@@ -2,6 +2,7 @@
 
 const HELP =
   "Drag to zoom; double-click for the whole capture. A threshold applies to the mean over its rule's window.";
+const SPAN_HELP = "Drag to zoom; double-click for the whole span. For more detail, report on a shorter one.";
 const THINNED_HELP = " Away from the onset, samples are thinned to each stretch's least and greatest value.";
 // An event opens zoomed to the time from its first onset to its trigger, with a margin on each side. The margin
 // is this share of that time, and at least so many samples.
@@ -11,7 +12,9 @@ const LEAST_MARGIN_SAMPLES = 60;
 const MICROSECONDS = /(?<=\.\d{3})\d{3}/;
 
 const index = JSON.parse(document.querySelector("script.index").textContent);
-// These hold the data of each of `index.events`, which is parsed only when that event is shown.
+// A span is shown as an event is, without whatever needs a trigger.
+const headings = [...index.spans, ...index.events];
+// These hold the data of each of `headings`, which is parsed only when that one is shown.
 const eventElements = document.querySelectorAll("script.event");
 
 function showIndex() {
@@ -22,26 +25,30 @@ function showIndex() {
   const where = isWhole ? "in" : "in what can be read of";
   byId("files").textContent = `${index.total} ${noun} ${where} ${index.files.join(", ")}`;
   const leftOut = index.total - index.events.length;
-  byId("left-out").hidden = leftOut === 0;
-  byId("left-out").textContent = `The ${leftOut} earliest events are left out, to keep this page small.`;
+  const parts = [];
+  if (leftOut > 0) parts.push(`${leftOut} earliest events`);
+  if (index.spansLeftOut > 0) parts.push(`spans of ${index.spansLeftOut} tracks`);
+  byId("left-out").hidden = parts.length === 0;
+  byId("left-out").textContent = `The ${parts.join(" and the ")} are left out, to keep this page small.`;
   byId("rules").append(...tableRows(index.rules));
-  byId("list").append(...index.events.map(linkTo));
+  byId("list").append(...headings.map(linkTo));
 }
 
 function linkTo(heading) {
   const time = heading.begin.replace(MICROSECONDS, "").replace("T", " ");
   const details = element("small", `${time} · ${heading.duration}`);
-  const link = element("a", `${heading.number}. ${heading.title}`, details);
+  const link = element("a", heading.span ? heading.title : `${heading.number}. ${heading.title}`, details);
   link.href = `#${heading.number}`;
   link.title = heading.place;
   return link;
 }
 
-// If the address names no event, the latest is shown.
+// If the address names nothing, the latest event is shown, or with no events the first span.
 function showChosenEvent() {
-  if (index.events.length === 0) return;
-  const named = index.events.findIndex((heading) => `#${heading.number}` === location.hash);
-  const position = named < 0 ? index.events.length - 1 : named;
+  if (headings.length === 0) return;
+  const named = headings.findIndex((heading) => `#${heading.number}` === location.hash);
+  const usual = index.events.length > 0 ? headings.length - 1 : 0;
+  const position = named < 0 ? usual : named;
   const event = JSON.parse(eventElements[position].textContent);
 
   const chosenLink = byId("list").children[position];
@@ -53,20 +60,26 @@ function showChosenEvent() {
   drawCharts(event);
   byId("to-onset").onclick = () => zoomToOnset(event);
   byId("to-all").onclick = () => zoom(event.x[0], event.x.at(-1));
-  zoomToOnset(event);
+  if (!event.span) zoomToOnset(event);
 }
 
 function showTexts(event) {
   byId("title").textContent = event.title;
   byId("facts").replaceChildren(...factElements(event));
-  byId("rule").textContent = `It ${event.rule}.${event.caveat ? ` Note: ${event.caveat}.` : ""}`;
+  const caveat = event.caveat ? ` Note: ${event.caveat}.` : "";
+  byId("rule").textContent = event.span ? caveat : `It ${event.rule}.${caveat}`;
+  byId("notice").hidden = !event.notice;
+  byId("notice").textContent = event.notice;
+  for (const id of ["order-card", "to-onset", "event-keys"]) byId(id).hidden = event.span;
+  byId("to-all").textContent = event.span ? "Whole span" : "Whole capture";
   byId("totals-card").hidden = event.totals.length === 0;
   byId("totals-title").textContent = event.totalsTitle;
   byId("totals").replaceChildren(...tableRows(event.totals));
   byId("headline").textContent = event.headline;
   byId("order").replaceChildren(...tableRows(event.order));
   byId("remarks").textContent = event.remarks.join(" ");
-  byId("help").textContent = event.thinned ? HELP + THINNED_HELP : HELP;
+  const eventHelp = event.thinned ? HELP + THINNED_HELP : HELP;
+  byId("help").textContent = event.span ? SPAN_HELP : eventHelp;
 }
 
 // A fact that is empty is left out.

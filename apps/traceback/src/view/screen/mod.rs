@@ -2,6 +2,7 @@
 
 mod canvas;
 mod charts;
+mod span;
 mod sparklines;
 
 use super::elsewhere::Elsewhere;
@@ -16,6 +17,7 @@ use super::when::{self, Certainty};
 use super::{phrases, totals};
 use crate::plural::count;
 use canvas::{Canvas, Style, fit};
+pub use span::SpanScreen;
 
 /// Draws the event of `excerpt`, which is one of `total_events`. `out` should lead to standard output, whose
 /// terminal decides the width and the colours. `losses` says what is damaged or missing in the files.
@@ -43,8 +45,8 @@ pub fn draw(
     if excerpt.points() == 0 {
         return Ok(canvas.paragraph(Style::Plain, &phrases::no_rows(event))?);
     }
-    if let Some(omitted) = phrases::omitted(event) {
-        canvas.paragraph(Style::Yellow, &omitted)?;
+    for sentence in phrases::omitted(event).into_iter().chain(phrases::thinned(excerpt)) {
+        canvas.paragraph(Style::Yellow, &sentence)?;
     }
     charts::draw(&mut canvas, excerpt, analysis)?;
     writeln!(canvas.out)?;

@@ -58,12 +58,21 @@ impl Sparklines {
 
     /// The counter's mean in each column, on a scale from zero to the highest. A column with none is blank.
     pub fn bars(&self, counter: &Counter) -> Vec<char> {
+        self.bars_of(counter, Summary::mean)
+    }
+
+    /// The same for its greatest level, in which a spike survives however long a column is.
+    pub fn peak_bars(&self, counter: &Counter) -> Vec<char> {
+        self.bars_of(counter, Summary::max)
+    }
+
+    fn bars_of(&self, counter: &Counter, level: fn(&Summary) -> Option<f32>) -> Vec<char> {
         let mut columns = vec![Summary::default(); self.columns];
         for bucket in &self.buckets {
             columns[self.column_at(bucket.first().elapsed_ns)].merge(bucket.summary(counter));
         }
-        let top = columns.iter().filter_map(Summary::mean).fold(f32::MIN_POSITIVE, f32::max);
-        columns.iter().map(|column| column.mean().map_or(' ', |mean| bar(mean / top))).collect()
+        let top = columns.iter().filter_map(level).fold(f32::MIN_POSITIVE, f32::max);
+        columns.iter().map(|column| level(column).map_or(' ', |level| bar(level / top))).collect()
     }
 }
 
