@@ -52,20 +52,21 @@ fn match_of(pattern: &CounterId, name: String) -> Match {
 
 /// For each of `ids`, which are of one source, why the device lacks it, if it does.
 ///
-/// A device that is busy or failing lacks nothing as far as this can tell. Opening it will say what is wrong.
-pub fn lacking(ids: &[CounterId], request: &OpenRequest) -> Vec<Option<String>> {
+/// `None` for the hardware counters of a device that is busy or failing. Of any other source, such a device lacks
+/// nothing as far as this can tell, and opening it will say what is wrong.
+pub fn lacking(ids: &[CounterId], request: &OpenRequest) -> Option<Vec<Option<String>>> {
     if ids.first().is_some_and(CounterId::is_hardware) {
         let names: Vec<&str> = ids.iter().map(CounterId::name).collect();
         let refusal = |has: bool| (!has).then(|| "the device does not support it".to_owned());
         return match doca::has_each(&names, request) {
-            Ok(has_each) => has_each.into_iter().map(refusal).collect(),
-            Err(error) => vec![cause_of_lack(error); ids.len()],
+            Ok(has_each) => Some(has_each.into_iter().map(refusal).collect()),
+            Err(error) => Some(vec![Some(cause_of_lack(error)?); ids.len()]),
         };
     }
     if refusal_of(ids, request).is_none() {
-        return vec![None; ids.len()];
+        return Some(vec![None; ids.len()]);
     }
-    ids.iter().map(|id| refusal_of(std::slice::from_ref(id), request)).collect()
+    Some(ids.iter().map(|id| refusal_of(std::slice::from_ref(id), request)).collect())
 }
 
 fn refusal_of(ids: &[CounterId], request: &OpenRequest) -> Option<String> {

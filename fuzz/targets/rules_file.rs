@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             let text = traceback_rules::decode_text(bytes);
             let places = traceback_rules::threshold_places(&text);
             assert_eq!(places.len(), set.rules.len());
-            assert!(places.into_iter().all(|place| text.get(place).is_some()));
+            assert!(places.into_iter().flatten().all(|place| text.get(place).is_some()));
             set.rules.iter().map(|rule| set.describe(rule)).chain(set.warnings.clone()).collect()
         }
         Err(refusal) => refusal.to_string().replace('\n', ""),

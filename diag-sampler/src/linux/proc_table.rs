@@ -36,6 +36,8 @@ pub(crate) struct ProcTable {
     pub walk: Walk,
     /// What the names of its counters have before those of its fields.
     pub prefix: &'static str,
+    /// Whether its fields are 32-bit sums over its lines, of which there is one for each CPU that is online.
+    pub has_a_line_for_each_cpu: bool,
 }
 
 impl ProcTable {
@@ -86,6 +88,28 @@ struct TableReader {
     /// Why a counter that has no value lacks it.
     cause: Unreadable,
     outages: Outages,
+    /// One for each counter.
+    splices: Vec<Splice>,
+}
+
+/// Keeps a sum over the CPUs going from where it was when one of them leaves or returns with its own count.
+#[derive(Clone, Copy, Default)]
+struct Splice {
+    /// How many CPUs the latest sum had. It is 0 before the first.
+    cpus: usize,
+    latest: u32,
+    shift: u32,
+}
+
+impl Splice {
+    /// What is counted in the period of such a change is left out.
+    fn go_on(&mut self, sum: u32, cpus: usize) -> u32 {
+        if ![0, cpus].contains(&std::mem::replace(&mut self.cpus, cpus)) {
+            self.shift = self.latest.wrapping_sub(sum);
+        }
+        self.latest = sum.wrapping_add(self.shift);
+        self.latest
+    }
 }
 
 impl TableReader {
@@ -93,7 +117,17 @@ impl TableReader {
         let mut outages = Outages::default();
         counters.iter().for_each(|counter| outages.watch(counter.column, &counter.id));
         let text = vec![0; FIRST_ROOM_BYTES];
-        Self { table, path, counters, text, backoff: Backoff::default(), cause: Unreadable::Empty, outages }
+        let splices = vec![Splice::default(); counters.len()];
+        Self {
+            table,
+            path,
+            counters,
+            splices,
+            text,
+            backoff: Backoff::default(),
+            cause: Unreadable::Empty,
+            outages,
+        }
     }
 
     /// Returns the file's length.
@@ -111,13 +145,20 @@ impl TableReader {
         }
     }
 
-    fn fill(&self, length: usize, row: &mut Row) {
+    fn fill(&mut self, length: usize, row: &mut Row) {
         let prefix = self.table.prefix;
-        (self.table.walk)(str::from_utf8(&self.text[..length]).unwrap_or_default(), &mut |field| {
+        let text = str::from_utf8(&self.text[..length]).unwrap_or_default();
+        let cpus = self.table.has_a_line_for_each_cpu.then(|| text.lines().count());
+        (self.table.walk)(text, &mut |field| {
             let length = prefix.len() + field.group.len() + field.name.len();
-            for counter in self.counters.iter().filter(|counter| counter.name.len() == length) {
+            for (counter, splice) in
+                self.counters.iter().zip(&mut self.splices).filter(|(it, _)| it.name.len() == length)
+            {
                 if counter.name[prefix.len()..].strip_prefix(field.group) == Some(field.name) {
-                    row.set(counter.column, field.value);
+                    row.set(
+                        counter.column,
+                        cpus.map_or(field.value, |cpus| splice.go_on(field.value as u32, cpus).into()),
+                    );
                 }
             }
         });
@@ -145,5 +186,17 @@ impl Reader for TableReader {
 
     fn take_warning(&mut self) -> Option<String> {
         self.outages.take_warning()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cpu_that_leaves_and_returns_with_its_count_is_no_fall_and_no_rise() {
+        let mut splice = Splice::default();
+        let readings = [(1500, 2), (1510, 2), (510, 1), (515, 1), (1515, 2), (1516, 2)];
+        assert_eq!(readings.map(|(sum, cpus)| splice.go_on(sum, cpus)), [1500, 1510, 1510, 1515, 1515, 1516]);
     }
 }

@@ -7,7 +7,8 @@ use super::widths;
 use crate::linux::{Field, Plan, ProcTable, Wanted};
 use crate::source::SourceError;
 
-const TABLES: [ProcTable; 1] = [ProcTable { file: "softirqs", walk, prefix: "" }];
+const TABLES: [ProcTable; 1] =
+    [ProcTable { file: "softirqs", walk, prefix: "", has_a_line_for_each_cpu: false }];
 
 /// A line is `NET_RX: 12 34`. Each CPU's count wraps at 32 bits, and so does their sum here.
 fn walk(text: &str, take: &mut dyn FnMut(Field)) {

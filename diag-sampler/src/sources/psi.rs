@@ -7,10 +7,10 @@ use crate::linux::{Field, Plan, ProcTable, Wanted};
 use crate::source::SourceError;
 
 const TABLES: [ProcTable; 4] = [
-    ProcTable { file: "pressure/cpu", walk, prefix: "cpu_" },
-    ProcTable { file: "pressure/memory", walk, prefix: "memory_" },
-    ProcTable { file: "pressure/io", walk, prefix: "io_" },
-    ProcTable { file: "pressure/irq", walk, prefix: "irq_" },
+    ProcTable { file: "pressure/cpu", walk, prefix: "cpu_", has_a_line_for_each_cpu: false },
+    ProcTable { file: "pressure/memory", walk, prefix: "memory_", has_a_line_for_each_cpu: false },
+    ProcTable { file: "pressure/io", walk, prefix: "io_", has_a_line_for_each_cpu: false },
+    ProcTable { file: "pressure/irq", walk, prefix: "irq_", has_a_line_for_each_cpu: false },
 ];
 
 /// A line is `some avg10=0.00 avg60=0.00 avg300=0.00 total=123`.

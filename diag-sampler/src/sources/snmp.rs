@@ -7,9 +7,9 @@ use crate::linux::{Field, Plan, ProcTable, Wanted};
 use crate::source::SourceError;
 
 const TABLES: [ProcTable; 3] = [
-    ProcTable { file: "net/snmp", walk: walk_pairs_of_lines, prefix: "" },
-    ProcTable { file: "net/netstat", walk: walk_pairs_of_lines, prefix: "" },
-    ProcTable { file: "net/snmp6", walk: walk_lines, prefix: "" },
+    ProcTable { file: "net/snmp", walk: walk_pairs_of_lines, prefix: "", has_a_line_for_each_cpu: false },
+    ProcTable { file: "net/netstat", walk: walk_pairs_of_lines, prefix: "", has_a_line_for_each_cpu: false },
+    ProcTable { file: "net/snmp6", walk: walk_lines, prefix: "", has_a_line_for_each_cpu: false },
 ];
 
 /// A line such as `Udp: InDatagrams NoPorts` is followed by one such as `Udp: 17 0`. A setting of -1 is left out.

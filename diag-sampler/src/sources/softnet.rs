@@ -9,7 +9,8 @@ use crate::source::SourceError;
 
 /// The first columns of the file, which has a line of hexadecimal numbers for each CPU.
 const NAMES: [&str; 3] = ["processed", "dropped", "time_squeeze"];
-const TABLES: [ProcTable; 1] = [ProcTable { file: "net/softnet_stat", walk, prefix: "" }];
+const TABLES: [ProcTable; 1] =
+    [ProcTable { file: "net/softnet_stat", walk, prefix: "", has_a_line_for_each_cpu: true }];
 
 /// Each CPU's count wraps at 32 bits. So does their sum here, which makes that one ordinary wrapping counter.
 fn walk(text: &str, take: &mut dyn FnMut(Field)) {

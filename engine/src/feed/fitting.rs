@@ -21,6 +21,8 @@ pub(super) struct Fitting<'a> {
     pub device: &'a str,
     pub force: bool,
     pub warnings: &'a mut Vec<String>,
+    /// All devices of the run.
+    pub devices: &'a [String],
 }
 
 impl Fitting<'_> {
@@ -65,9 +67,8 @@ impl Fitting<'_> {
         let mut causes = BTreeMap::new();
         for doubts in doubts.into_values() {
             let ids: Vec<CounterId> = doubts.iter().map(|doubt| doubt.id.clone()).collect();
-            let request =
-                OpenRequest { device: self.device, period_ns: self.set.period_ns, force: self.force };
-            for (Doubt { column, id }, cause) in doubts.into_iter().zip(inventory::lacking(&ids, &request)) {
+
+            for (Doubt { column, id }, cause) in doubts.into_iter().zip(self.lacking(&ids)) {
                 if let Some(cause) = cause {
                     fit.columns[column].retain(|each| each.counter.id != id.to_string());
                     causes.insert(column, cause);
@@ -75,6 +76,22 @@ impl Fitting<'_> {
             }
         }
         causes
+    }
+
+    /// Why the device lacks each of `ids`, if it does. A card that cannot be asked now is taken to be like the first that
+    /// can. If it kept a counter that such cards lack, it could not be opened later either.
+    fn lacking(&self, ids: &[CounterId]) -> Vec<Option<String>> {
+        let ask = |device, force| {
+            inventory::lacking(ids, &OpenRequest { device, period_ns: self.set.period_ns, force })
+        };
+        let like_another = || {
+            self.devices.iter().filter(|&other| other != self.device).find_map(|other| {
+                let assumed =
+                    |_| format!("it cannot be asked now, and is taken to be like {other}, which lacks that");
+                Some(ask(other, false)?.into_iter().map(|cause| cause.map(assumed)).collect())
+            })
+        };
+        ask(self.device, self.force).or_else(like_another).unwrap_or_else(|| vec![None; ids.len()])
     }
 
     /// Warns of the columns that have come to nothing, once for each cause, or refuses one that is required.

@@ -53,14 +53,15 @@ impl Node {
         let (of_host, of_device): (Vec<usize>, Vec<usize>) =
             (0..set.counters.len()).partition(|&column| set.counters[column].origin.is_host_wide);
         let mut host_fit = Fit { columns: vec![Vec::new(); set.counters.len()] };
-        Fitting { set, device: "", force, warnings: &mut warnings }.fill(&of_host, &mut host_fit)?;
+        Fitting { set, device: "", force, warnings: &mut warnings, devices: &[] }
+            .fill(&of_host, &mut host_fit)?;
         if names.len() == 1 {
             keep_files_with_device(set, &mut host_fit);
         }
         let mut devices = Vec::new();
-        for name in names {
+        for name in names.clone() {
             let mut fit = host_fit.clone();
-            let mut fitting = Fitting { set, device: &name, force, warnings: &mut warnings };
+            let mut fitting = Fitting { set, device: &name, force, warnings: &mut warnings, devices: &names };
             fitting.fill(&of_device, &mut fit)?;
             // A file that makes one track has one period, which is the user's own.
             if set.fitted(&fit).map_err(Error::Config)?.split("").len() > 1 {

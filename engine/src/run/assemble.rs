@@ -163,6 +163,8 @@ struct OpenTrack {
     spare_rows: u64,
     is_slow: bool,
     is_pinned: bool,
+    /// Whether another track reads its card for it.
+    is_follower: bool,
 }
 
 impl OpenTrack {
@@ -192,6 +194,7 @@ fn open_sources(
     for (plan, Change { header, .. }) in plans.into_iter().zip(rules) {
         let TrackPlan { spec, queue, recording_queue, input_rows, spare_rows, is_slow, .. } = plan;
         let is_pinned = tracks.is_empty() || spec.feed.is_hardware();
+        let is_follower = matches!(spec.feed, Feed::Port(_));
         let source: Option<Box<dyn Source>> = match spec.feed {
             Feed::Push => None,
             Feed::Device(device) => {
@@ -225,6 +228,7 @@ fn open_sources(
             spare_rows,
             is_slow,
             is_pinned,
+            is_follower,
         });
     }
     match first_failure {
@@ -308,6 +312,7 @@ impl Wiring {
             poll = poll.max(LONGEST_SLOW_POLL.min(Duration::from_nanos(header.period_ns / 2)));
         }
         let pace = Pace::new(poll, &*source, header.period_ns);
+        let pace = if open.is_follower { pace.reopening_at_every_poll() } else { pace };
         let producer = self.router.add_track(open.queue).map_err(no_memory)?;
         let outlet = Outlet::new(producer, &header, self.overflow);
         let patience = no_verdict::patience(header.period_ns, poll);

@@ -113,7 +113,9 @@ pub(super) fn for_tracks(changes: &[Change], commons: &Arc<Commons>) -> Vec<Rule
             let awaited = rule.awaited().iter().filter_map(|awaited| parts.get(awaited.key.as_str()));
             gates.extend(awaited.map(|&part| Gate::new(index, part.clone())));
         }
-        let peers = || Peers::new(commons.clone(), next.set.period_ns, next.manual.clone(), echoes, gates);
+        let peers = || {
+            Peers::new(commons.clone(), changes.len(), next.set.period_ns, next.manual.clone(), echoes, gates)
+        };
         all_rules.push(Rules {
             evaluator: Evaluator::new(&next.set, header.layout(), Backend::best())
                 .with_timing(header.timeline().timing),

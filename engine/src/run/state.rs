@@ -16,6 +16,7 @@ use crate::feed::{Feed, TrackSpec};
 use crate::output::losses::{Losses, Phase};
 use crate::output::run_info::RunInfo;
 use crate::output::subscribers::Hub;
+use crate::sync::clock;
 use crate::sync::doorbell::Doorbell;
 use crate::sync::lock;
 use crate::sync::timing::SharedTiming;
@@ -28,6 +29,17 @@ pub(super) struct TrackEntry {
     pub state: Arc<TrackState>,
     /// How long it may go without a sample before its rules have no verdict.
     pub patience: Duration,
+}
+
+impl TrackEntry {
+    /// Whether samples come. An application pushes its own whenever it likes.
+    fn is_lively(&self) -> bool {
+        let state = &self.state;
+        let sampled_at = state.started + Duration::from_nanos(state.progress.sampled_at_ns.load(Relaxed));
+        let is_silent =
+            state.input.is_none() && clock::now().saturating_duration_since(sampled_at) > self.patience;
+        state.source_state() == SourceState::Answering && !is_silent
+    }
 }
 
 /// The rules of all tracks. They change together, since each track follows the others' rules.
@@ -79,13 +91,19 @@ impl Run {
 
     /// Captures from now, for `duration` or else for a depth. One track has the event, and the others echo it.
     pub fn trigger(&self, reason: &str, duration: Option<Duration>) -> Result<(), TriggerError> {
-        let has_history = |track: &&TrackEntry| track.state.progress.has_history.load(Relaxed);
-        let is_answering = |track: &&TrackEntry| track.state.source_state() == SourceState::Answering;
-        let best = self.tracks.iter().filter(has_history).find(is_answering);
-        let TrackEntry { state, .. } =
-            best.or_else(|| self.tracks.iter().find(has_history)).unwrap_or(self.first_track());
-        let samples = duration.map_or(state.depth, |duration| samples_in(duration, state.period_ns));
-        state.trigger(Reason::new(reason), samples)
+        let state = &self.track_for_a_trigger().state;
+        let duration = duration.unwrap_or(Duration::from_nanos(self.depth_ns()));
+        state.trigger(Reason::new(reason), samples_in(duration, state.period_ns))
+    }
+
+    /// The first track, unless it has fallen silent: the event would then be dated by its last sample, and not end.
+    fn track_for_a_trigger(&self) -> &TrackEntry {
+        let with_history =
+            || self.tracks.iter().filter(|track| track.state.progress.has_history.load(Relaxed));
+        let mut lively = with_history().filter(|track| track.is_lively()).peekable();
+        let first = lively.next_if(|track| std::ptr::eq(*track, self.first_track()));
+        let best = first.or_else(|| lively.min_by_key(|track| track.state.period_ns));
+        best.or_else(|| with_history().next()).unwrap_or(self.first_track())
     }
 
     /// The state of the first source that does not answer, if there is one.

@@ -61,6 +61,10 @@ impl Detector {
         }
     }
 
+    pub fn peers(&self) -> Option<&Peers> {
+        self.rules.peers.as_ref()
+    }
+
     /// Judges the next rows, and ends a manual event that is due among them.
     pub fn judge(&mut self, history: &History, mut ordinals: Range<u64>) {
         if let Some(end_sample) = self.manual_ends_at

@@ -1,4 +1,5 @@
-//! How one of several tracks tells the others of its events, and follows theirs. No track waits for another.
+//! How one of several tracks tells the others of its events, and follows theirs. No track waits for another
+//! before the run stops.
 //!
 //! Each rule has a [beacon](crate::sync::beacon). For each name that a rule has on any other track, this track has
 //! an *echo*, which is captured like an event for as long as those beacons say. It hears of an event a poll or two
@@ -10,6 +11,7 @@
 //! or in a replay the data's UTC.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::{Duration, Instant};
 
 use traceback_eventlog::Note;
@@ -21,9 +23,13 @@ use super::pending::Supply;
 use super::tally::{Role, Tally};
 use crate::sync::beacon::{Beacon, News};
 use crate::sync::clock;
+use crate::sync::outlet::PAUSE;
+use crate::sync::primitives::AtomicUsize;
 
 /// Besides two polls, a track may hear of an event this late, and still has all the rows for it.
 const LAG: Duration = Duration::from_millis(250);
+/// At a stop, a track waits this long for the others' last events. One whose source hangs takes longer.
+const PATIENCE_AT_A_STOP: Duration = Duration::from_millis(600);
 /// Run time starts here, so that no row's is below zero.
 const FIRST_RUN_TIME_NS: u64 = 1 << 60;
 
@@ -32,11 +38,18 @@ pub(crate) struct Commons {
     started: Instant,
     lag_ns: u64,
     news: News,
+    /// How many tracks have told of their last events.
+    tracks_ended: AtomicUsize,
 }
 
 impl Commons {
     pub fn new(poll_interval: Duration) -> Arc<Self> {
-        Arc::new(Self { started: clock::now(), lag_ns: lag_ns(poll_interval), news: News::default() })
+        Arc::new(Self {
+            started: clock::now(),
+            lag_ns: lag_ns(poll_interval),
+            news: News::default(),
+            tracks_ended: AtomicUsize::new(0),
+        })
     }
 }
 
@@ -105,11 +118,12 @@ impl Gate {
     }
 
     /// A verdict stands until the next sample of its track. A match that has come and gone since the last look
-    /// counts once, so that none is missed.
-    fn is_open(&mut self, now_ns: u64) -> bool {
+    /// counts once, so that none is missed, unless it was over by `stale_ns`. This track may have been away since.
+    fn is_open(&mut self, now_ns: u64, stale_ns: u64) -> bool {
         let reading = self.part.read();
         let has_matched = std::mem::replace(&mut self.matches_seen, reading.events) != reading.events;
-        has_matched || (reading.is_active && now_ns <= self.part.beacon.read().open_until_ns)
+        let span = self.part.beacon.read();
+        (has_matched && span.until_ns >= stale_ns) || (reading.is_active && now_ns <= span.open_until_ns)
     }
 }
 
@@ -137,6 +151,8 @@ impl RunTime {
 /// One track's side of all this.
 pub(crate) struct Peers {
     commons: Arc<Commons>,
+    /// How many the run has, with this one.
+    tracks: usize,
     period_ns: u64,
     /// The beacon of this track's manual events.
     manual: Arc<Beacon>,
@@ -154,6 +170,7 @@ pub(crate) struct Peers {
 impl Peers {
     pub fn new(
         commons: Arc<Commons>,
+        tracks: usize,
         period_ns: u64,
         manual: Arc<Beacon>,
         echoes: Vec<Echo>,
@@ -161,6 +178,7 @@ impl Peers {
     ) -> Self {
         Self {
             commons,
+            tracks,
             period_ns,
             manual,
             echoes,
@@ -189,9 +207,11 @@ impl Peers {
         if history.unjudged().is_empty() {
             return;
         }
+        let now_ns = self.time.now_ns;
+        let stale_ns = now_ns.saturating_sub(self.commons.lag_ns.saturating_add(2 * self.period_ns));
         for gates in self.gates.chunk_by_mut(|one, next| one.rule == next.rule) {
             let open_gates =
-                gates.iter_mut().filter_map(|gate| gate.is_open(self.time.now_ns).then_some(())).count();
+                gates.iter_mut().filter_map(|gate| gate.is_open(now_ns, stale_ns).then_some(())).count();
             evaluator.set_barred(gates[0].rule, open_gates < gates.len());
         }
     }
@@ -285,6 +305,19 @@ impl Peers {
             if is_over || supply == Supply::Ended {
                 echo.end(history, latest, captures);
             }
+        }
+    }
+
+    /// Says that this track has told of its last events.
+    pub(super) fn end(&self) {
+        self.commons.tracks_ended.fetch_add(1, Release);
+    }
+
+    /// Waits a while for all others to say so, so that an event just before a stop still captures every track.
+    pub(super) fn wait_for_the_others(&self) {
+        let deadline = clock::now() + PATIENCE_AT_A_STOP;
+        while self.commons.tracks_ended.load(Acquire) < self.tracks && clock::now() < deadline {
+            clock::pause(PAUSE);
         }
     }
 

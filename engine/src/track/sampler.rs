@@ -26,6 +26,8 @@ pub(crate) struct Pace {
     poll: Duration,
     /// How many samples the source keeps between reads.
     source_backlog: u64,
+    /// The longest pause between two attempts to reopen it.
+    longest_pause: Duration,
 }
 
 impl Pace {
@@ -36,7 +38,12 @@ impl Pace {
             let time_to_fill = Duration::from_nanos(source_backlog.saturating_mul(period_ns));
             poll = poll.min(time_to_fill / READS_FOR_EACH_RING);
         }
-        Self { poll, source_backlog }
+        Self { poll, source_backlog, longest_pause: Duration::MAX }
+    }
+
+    /// For a port that only looks whether its card is back. Any later, and its full relay would hold that card up.
+    pub fn reopening_at_every_poll(self) -> Self {
+        Self { longest_pause: self.poll, ..self }
     }
 }
 
@@ -189,7 +196,7 @@ impl Sampler {
         let warn = |message| hub.warn(state.about(message));
         let mut outage = Outage::begin(error, self.last_recovery, clock::now(), &warn);
         loop {
-            self.poll_without_source(outage.take_pause());
+            self.poll_without_source(outage.take_pause().min(self.pace.longest_pause));
             if self.track.state.is_stopping() {
                 return Some((self, Next::Never));
             }

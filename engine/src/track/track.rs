@@ -257,7 +257,16 @@ impl Track {
     pub fn finish(mut self: Box<Self>) {
         // There is no pace to keep any more, so the last gaps and markers can wait for room.
         self.detector.captures.outlets().for_each(|outlet| outlet.set_overflow(Overflow::Wait));
+        // A track whose source has ended by itself may be the only one to end.
+        let all_are_stopping = self.state.is_stopping() && !self.detector.captures.is_replay;
         self.serve_last_triggers();
+        if let Some(peers) = self.detector.peers() {
+            peers.end();
+            if all_are_stopping {
+                peers.wait_for_the_others();
+                self.judge(clock::now(), Supply::Ended);
+            }
+        }
         self.detector.note_open_events(&self.history);
         self.detector.captures.slices.send_all(&self.history);
         let now = clock::now();

@@ -7,7 +7,7 @@ use traceback_eventlog::recording::Part;
 
 use crate::run::Run;
 
-/// Events of one rule, on one device, that a recorder deleted to stay within its disk budget.
+/// Events of one rule that a recorder deleted to stay within its disk budget.
 ///
 /// Its text is a whole sentence for a person.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,7 +15,7 @@ use crate::run::Run;
 pub struct Evicted {
     /// The recorder's host.
     pub host: String,
-    /// The recorder's device.
+    /// The recorder's device. It is empty if the recorder had several tracks, whose events are counted together.
     pub device: String,
     /// The rule's name.
     pub rule: String,
@@ -32,7 +32,7 @@ impl Evicted {
     pub(crate) fn sum<'a>(files: impl IntoIterator<Item = (&'a Part, &'a Run)>) -> Vec<Self> {
         let mut sums: BTreeMap<[&str; 3], Self> = BTreeMap::new();
         for (part, run) in files {
-            let (host, device) = (run.host(), run.device());
+            let (host, device) = (run.host(), if run.track().is_some() { "" } else { run.device() });
             for listed in part.evicted.iter().filter(|listed| listed.events > 0) {
                 let sum = sums.entry([host, device, &listed.rule]).or_insert_with(|| Self {
                     host: host.to_owned(),

@@ -4,6 +4,8 @@
 mod opening;
 mod slower;
 
+pub use slower::position_ns;
+
 use traceback_diag_sampler::Column;
 use traceback_diag_sampler::catalogue::CounterId;
 use traceback_diag_sampler::mend::{Finding, Mender, Tally, Treatment};
@@ -57,8 +59,8 @@ impl MendedRows {
     /// The same, for a track whose period may be longer than the data's. See [`slower`] for `is_sparse`.
     pub fn at_period(run: &Run, wanted: Vec<Wanted>, period_ns: u64, is_sparse: bool) -> Self {
         let stride = (period_ns + run.period_ns() / 2) / run.period_ns();
-        let slower =
-            (stride > 1 || is_sparse).then(|| slower::Slower::new(stride.max(1), is_sparse, wanted.len()));
+        let slower = (stride > 1 || is_sparse)
+            .then(|| slower::Slower::new(period_ns, run.period_ns(), is_sparse, wanted.len()));
         let treatments: Vec<Treatment> = wanted.iter().map(|wanted| treatment(run, wanted)).collect();
         let layout = Layout::masked(wanted.len());
         let row = vec![0; layout.width()];

@@ -15,7 +15,7 @@ pub struct Elsewhere {
     pub device: String,
     pub sources: String,
     pub period_ns: u64,
-    /// False if the files have none of its samples from that time.
+    /// False if the files have no values of it from that time.
     pub has_samples: bool,
     pub findings: Vec<Finding>,
 }
@@ -67,8 +67,10 @@ impl Elsewhere {
                 onset_from_begin_ns: None,
             }));
         }
+        let has_samples =
+            analysis.levels().iter().any(|levels| levels.before.is_some() || levels.peak.is_some());
         let (device, sources, period_ns) = (run.device().to_owned(), run.sources(), run.period_ns());
-        Self { track: run.track(), device, sources, period_ns, has_samples: excerpt.points() > 0, findings }
+        Self { track: run.track(), device, sources, period_ns, has_samples, findings }
     }
 
     /// Such as `mlx5_1 (phy, every 1 s)`.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use traceback_doca_sim::{STEADY, value};
 
-use crate::harness::{Folder, assert_has, each, get, rows_in, rule, until, write_rules};
+use crate::harness::{Folder, Running, assert_has, each, get, rows_in, rule, until, write_rules};
 
 fn with_square_wave() -> Folder {
     let folder = Folder::new();
@@ -153,5 +153,64 @@ fn eviction_and_the_write_limit_leave_a_rare_event_its_other_tracks() {
         for device in ["p0", "p1", "mlx5_11"] {
             assert!(times_of(&rows, device).len() >= 900, "{limit}: {device}");
         }
+    }
+}
+
+/// Starts a recorder of three cards that listens on `control`.
+fn start_three_cards(folder: &Folder, sim: &str) -> Running {
+    let recorder = folder.start(&format!("paced=1,cards=3,{sim}"), "-d 'mlx5_*' --listen unix:control");
+    recorder.wait_to_say("listening on");
+    recorder
+}
+
+fn tracks(folder: &Folder) -> Vec<Value> {
+    let status = folder.run("status --json --to unix:control").out;
+    serde_json::from_str::<Value>(&status).unwrap()["tracks"].as_array().unwrap().clone()
+}
+
+#[test]
+fn a_trigger_goes_to_a_card_that_samples_and_lasts_a_depth() {
+    let folder = with_square_wave();
+    let recorder = start_three_cards(&folder, "faulty=1,hang_at=2000");
+    until("the other port to fall silent", || !tracks(&folder)[1]["silent_seconds"].is_null());
+    let answer = folder.run("trigger --to unix:control --reason now").exits(0);
+    assert_has(&answer, &["capturing, though no samples come from mlx5_0 (doca), mlx5_1 (doca)"]);
+    let asked_for =
+        || folder.lines("events events.tbr --json").into_iter().find(|event| event["reason"] == "now");
+    until("its end", || asked_for().is_some_and(|event| !event["end_ns"].is_null()));
+    let event = asked_for().unwrap();
+    assert_eq!((&event["device"], &event["duration_ns"]), (&json!("mlx5_11"), &json!(50_000_000)));
+    drop(recorder);
+}
+
+#[test]
+fn a_card_that_is_away_at_the_start_leaves_out_what_the_others_lack_and_records_later() {
+    let folder = Folder::new();
+    let columns = json!([
+        {"name": "rx", "data_id": "port_rx_bytes:port=device"},
+        {"name": "rare", "data_id": "0xf000000000000000", "optional": true},
+    ]);
+    write_rules(&folder, columns, json!([rule("never", "rx", "lt", 0)]));
+    let recorder = start_three_cards(&folder, "faulty=1,stays_away=1");
+    recorder.wait_to_say("is taken to be like mlx5_11");
+    folder.write("resume", "");
+    until("samples of every port", || tracks(&folder).iter().all(|track| track["samples"] != 0));
+}
+
+#[test]
+fn an_event_is_whole_or_says_what_it_lacks_while_files_are_being_evicted() {
+    let folder = with_square_wave();
+    let line = "traceback -d 'mlx5_*' --event-log none --max-disk 256KiB --duration 6s";
+    folder.run_line("paced=1,cards=3,faulty=2,cycle=1500,high=100", line).says(0, &["thinned"]);
+    let listing = folder.run("events . --json");
+    assert_has(&listing.err, &["were evicted"]);
+    assert!(!listing.err.contains("mlx5_0"), "that card had no event: {}", listing.err);
+    let rows = folder.lines("export . --format jsonl --device mlx5_11");
+    let held: BTreeSet<u64> = rows.iter().map(|row| row["sample"].as_u64().unwrap()).collect();
+    for event in folder.lines("events . --json").iter().filter(|event| !event["end_sample"].is_null()) {
+        let number = |field: &str| event[field].as_u64().unwrap();
+        let wanted = number("begin_sample") - 999..=number("end_sample");
+        let missing = wanted.filter(|sample| !held.contains(sample)).count() as u64;
+        assert_eq!(missing, number("lost_samples") + number("history_lost_to_eviction"), "{event}");
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Folder, assert_has, each, rule, until, write_rules};
+use crate::harness::{Folder, assert_has, each, get, rule, until, write_rules};
 
 const START_NS: u64 = 1_800_000_000_000_000_000;
 
@@ -209,4 +209,50 @@ fn rules_that_are_suggested_for_mixed_counters_keep_their_ids_and_make_one_perio
     folder.run("suggest data.csv -o new.json").exits(0);
     assert!(!folder.read("new.json").contains("\"app:"));
     assert_eq!(folder.run("check -r new.json").exits(0).matches("1 counter every 100 us").count(), 2);
+}
+
+#[test]
+fn tracks_of_one_period_whose_rows_alternate_in_a_table_replay_at_that_period() {
+    let folder = Folder::new();
+    let columns = json!([{"name": "tx", "data_id": "netdev:tx_bytes"}, {"name": "udp", "data_id": "snmp:UdpOutDatagrams"}]);
+    let burst = json!({"name": "burst", "data_id": "tx", "comparison_type": "dt_gt", "comparison_value": 1000, "window": "300ms"});
+    let file = json!({"diag_sample_period_ns": 10_000_000, "sample_history_depth": 100, "data-ids": columns, "rules": [burst]});
+    folder.write("rules.json", file.to_string());
+    let mut table = "sample,timestamp_ns,device,tx,udp\n".to_owned();
+    for sample in 0..300u64 {
+        let ns = 1_800_000_000_000_000_000 + sample * 10_000_000 + sample % 7 * 20_000;
+        let tx = if sample < 150 { 0 } else { 5000 };
+        table += &format!("{sample},{ns},va0,{tx},\n{sample},{},host,,53\n", ns + 300_000);
+    }
+    folder.write("va0.csv", table);
+    let done = folder.run("replay va0.csv --json");
+    assert!(!done.err.contains("a sample every"), "{}", done.err);
+    let event: Value = serde_json::from_str(&done.exits(0)).unwrap();
+    assert_eq!([&event["begin_sample"], &event["lost_samples"]], [150, 0]);
+}
+
+#[test]
+fn a_match_on_another_track_that_is_long_over_begins_no_event_when_a_card_returns() {
+    let folder = Folder::new();
+    folder.write("flag", "0\n");
+    let flag = json!({"name": "flag", "data_id": "file:flag", "kind": "gauge", "period": "10ms"});
+    let above_zero =
+        |column| json!({"data_id": column, "comparison_type": "gt", "comparison_value": 0, "window": 1});
+    let both = json!({"name": "both", "all_of": [above_zero("rx"), above_zero("flag")]});
+    write_rules(&folder, json!([{"name": "rx", "data_id": "port_rx_bytes"}, flag]), json!([both]));
+    let recorder = folder.start("paced=1,fail_at=1000,stays_away=1", "-d p0 --listen unix:control");
+    recorder.wait_to_say("still trying");
+    for level in ["1", "0"] {
+        std::fs::write(folder.path("flag"), level).unwrap();
+        until("the level to be read", || {
+            get(&folder, "/metrics")
+                .lines()
+                .any(|line| line.contains("counter=\"flag\"") && line.ends_with(level))
+        });
+    }
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    folder.write("resume", "");
+    recorder.wait_to_say("the device is back");
+    std::thread::sleep(std::time::Duration::from_millis(100));
+    recorder.stop().says(0, &[" 0 events"]);
 }

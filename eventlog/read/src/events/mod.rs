@@ -3,6 +3,7 @@
 mod by_time;
 mod companions;
 mod event;
+mod evicted_start;
 mod left_open;
 mod omissions;
 mod outlet;

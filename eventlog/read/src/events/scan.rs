@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use traceback_eventlog::Item;
 
 use super::event::Event;
-use super::left_open;
 use super::track_scan::{Found, TrackScan};
+use super::{evicted_start, left_open};
 use crate::files::Files;
 use crate::run::Run;
 
@@ -42,7 +42,13 @@ impl<'a> Scan<'a> {
             }
             self.headers_while_holding += usize::from(number == 0);
         }
-        self.tracks.entry(number).or_insert_with(|| TrackScan::new(run)).follow(run, item, &mut self.found);
+        let begun_before = self.found.events_begun;
+        let track = self.tracks.entry(number).or_insert_with(|| TrackScan::new(run));
+        track.follow(run, item, &mut self.found);
+        if let Item::Open(_) = item {
+            let resumed = track.open.values_mut().filter(|event| event.number() > begun_before);
+            resumed.for_each(|event| evicted_start::count(self.files, event));
+        }
     }
 
     /// Forgets the tracks of the latest saved span, or else those of the run that goes on around such spans.

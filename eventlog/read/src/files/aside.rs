@@ -27,6 +27,13 @@ impl Files {
         clock
     }
 
+    /// Whether eviction has written one of the files of `run`.
+    pub(crate) fn has_thinned_file_of(&self, run: &Run) -> bool {
+        self.inputs
+            .iter()
+            .any(|input| input.is_thinned() && input.runs.iter().any(|own| own.is_recorded_with(run)))
+    }
+
     /// The files that have `run`, in order.
     pub(crate) fn paths_of(&self, run: &Run) -> impl Iterator<Item = &Path> {
         self.inputs_of(run).map(|input| input.path())

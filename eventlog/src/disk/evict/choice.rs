@@ -231,11 +231,11 @@ impl<'a> Choice<'a> {
         }
         let mut wanted_from = None;
         for file in later_files {
-            for (holder, holding) in &file.holdings.rules {
+            // An event that is due to be evicted needs its history too, since readers list it until then.
+            for holding in file.holdings.rules.values() {
                 for piece in pieces(holding) {
                     let lacks_history = piece.begins_here && piece.rows_before < piece.history_rows;
-                    if lacks_history && piece.id.run == *run && self.fate(holder, &piece.id) != Fate::Evicted
-                    {
+                    if lacks_history && piece.id.run == *run {
                         wanted_from = Some(piece.first_sample.min(wanted_from.unwrap_or(u64::MAX)));
                     }
                 }

@@ -19,6 +19,12 @@ pub fn measure(set: &RuleSet, selection: &Selection, device: &str) -> Result<Str
     // Hardware must grant the file's own period.
     let period_ns = if selection.is_hardware() { set.period_ns } else { set.period_ns.min(LONGEST_PAUSE_NS) };
     let mut source = selection.open(&OpenRequest { device, period_ns, force: false })?;
+    // A first read sets up the one histogram that the device has, and the end of the check would stop it for a running recorder.
+    if set.counters.iter().any(|counter| counter.id.starts_with("retx:")) {
+        return Ok(
+            "not measured, since a read would disturb another program that uses these counters".to_owned()
+        );
+    }
     source.start()?;
     let mut rows = vec![0; QUERY_ROWS * Layout::masked(set.counters.len()).width()];
     let mut timed_read = |pause: Duration| {

@@ -1,12 +1,13 @@
 //! `traceback replay`: runs rules over earlier data, through the same engine as a live run.
 //!
-//! This thread reads the data, picks the columns that the rules name (`tracks`, `columns`), and sends them in batches
+//! This thread reads the data, picks the columns that the rules name (`tracks`, `rhythms`, `columns`), and sends them in batches
 //! (`player`) to an engine whose source is those batches (`tape`). The engine writes an ordinary recording for
 //! each run of the data (`recordings`), and the events in those are what is listed.
 
 mod columns;
 mod player;
 mod recordings;
+mod rhythms;
 mod tape;
 mod tracks;
 

@@ -12,7 +12,8 @@ use tracing::warn;
 
 use super::Args;
 use super::player::{Setup, play_each_run};
-use super::tracks::{Strides, tracks_for};
+use super::rhythms::Rhythms;
+use super::tracks::tracks_for;
 use crate::commands::rules_file::{RulesArgs, for_data};
 use crate::export::Destination;
 use crate::reading;
@@ -39,9 +40,9 @@ impl Recordings {
         }
 
         let mut recordings = Self { folder: tempfile::tempdir()?, paths: Vec::new() };
-        let strides = Strides::survey(&files);
+        let rhythms = Rhythms::survey(&files);
         let stats_by_run = play_each_run(&files, |runs| {
-            let tracks = tracks_for(runs, &strides, rules_file, rules.period_ns)?;
+            let tracks = tracks_for(runs, &rhythms, rules_file, rules.period_ns)?;
             if copy.is_some() && !recordings.paths.is_empty() {
                 return Err(usage("-o holds one run, and these files have more; replay them one at a time"));
             }

@@ -3,67 +3,23 @@
 //! A column is judged at the period that it states. Without one, it is judged as often as the data has a value for
 //! it: at its own track's period in a recording, and in a table at every row, unless most of its cells are empty.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 use traceback_columns::{look_up, matches_of};
 use traceback_diag_sampler::catalogue::{CounterId, name_for_id};
 use traceback_diag_sampler::{Port, inventory};
-use traceback_read::{self as read, Entry, Files, Run};
+use traceback_read::{self as read, Run};
 use traceback_rules::{Counter, Fit, Match, Options, RuleSet, words};
 use tracing::warn;
 
 use super::player::TrackSetup;
+use super::rhythms::Rhythms;
 use crate::commands::rules_file::{RulesArgs, on_port_of};
 use crate::usage::usage;
-
-/// A table's rhythm is taken from at most this many of its first rows.
-const SURVEYED_ROWS: u64 = 200_000;
-/// That many steps between a column's values are enough to tell.
-const ENOUGH_STEPS: usize = 15;
-
-/// For each column of a table that has a value only in some rows, by name, the usual number of rows between two.
-#[derive(Default)]
-pub struct Strides(HashMap<String, u64>);
-
-impl Strides {
-    pub fn survey(files: &Files) -> Self {
-        let is_table = |run: &&Run| run.keeps_all_samples() && run.device().is_empty() && run.has_times();
-        let Some(run) = files.runs().next().filter(is_table) else { return Self::default() };
-        let mut rows_with_values: Vec<Vec<u64>> = vec![Vec::new(); run.counters().len()];
-        let mut rows = 0;
-        // Any error ends the survey. A real one is met again by the replay.
-        let _ = files.read(|entry| {
-            let Entry::Sample(sample) = entry else { return Ok(()) };
-            for (counter, rows) in run.counters().iter().zip(&mut rows_with_values) {
-                rows.extend(
-                    sample.value(counter).filter(|_| rows.len() <= ENOUGH_STEPS).map(|_| sample.number()),
-                );
-            }
-            rows += 1;
-            anyhow::ensure!(
-                rows < SURVEYED_ROWS && rows_with_values.iter().any(|rows| rows.len() <= ENOUGH_STEPS)
-            );
-            Ok(())
-        });
-        let median_step = |rows: &Vec<u64>| {
-            let mut steps: Vec<u64> = rows.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).collect();
-            steps.sort_unstable();
-            steps.get(steps.len() / 2).copied()
-        };
-        // Rows that are missing altogether make no column slower than the others.
-        let fastest = rows_with_values.iter().filter_map(median_step).min().unwrap_or(1);
-        let strides = run.counters().iter().zip(&rows_with_values).filter_map(|(counter, rows)| {
-            Some((counter.name().to_owned(), median_step(rows).filter(|&step| step >= 2 * fastest.max(1))?))
-        });
-        Self(strides.collect())
-    }
-}
 
 /// The tracks of one device, with those of the host.
 struct Data<'a> {
     runs: Vec<&'a Run>,
-    strides: &'a Strides,
+    rhythms: &'a Rhythms,
 }
 
 /// Where the data has a counter.
@@ -82,15 +38,11 @@ impl<'a> Data<'a> {
     }
 
     fn period_ns(&self, found: &Found) -> u64 {
-        found.run.period_ns().saturating_mul(self.strides.0.get(found.counter.name()).copied().unwrap_or(1))
+        self.rhythms.period_ns(found.counter.name()).unwrap_or(self.base_period_ns(found.run))
     }
 
-    /// Whether a track of this period has its samples only in the rows where its cells are filled. That holds
-    /// for a table's fastest columns too, since slow readings may have rows of their own between theirs.
-    fn is_sparse(&self, found: &Found, period_ns: u64) -> bool {
-        let strides = &self.strides.0;
-        strides.contains_key(found.counter.name())
-            || (!strides.is_empty() && period_ns == found.run.period_ns())
+    fn base_period_ns(&self, run: &Run) -> u64 {
+        self.rhythms.shortest_period_ns().unwrap_or(run.period_ns())
     }
 
     /// What a column of the file comes to.
@@ -124,7 +76,7 @@ impl<'a> Data<'a> {
     /// Puts `counter` on a track with the others that the data has in the same rows.
     fn place(&self, counter: &mut Counter, set: &RuleSet) {
         let Some(found) = self.find(counter) else {
-            counter.period_ns = Some(self.runs[0].period_ns());
+            counter.period_ns = Some(self.base_period_ns(self.runs[0]));
             counter.origin = self.runs[0].track().and(self.origin_of(self.runs[0])).unwrap_or_default();
             return;
         };
@@ -143,7 +95,7 @@ impl<'a> Data<'a> {
     fn rules(&self, file: &RulesArgs) -> Result<RuleSet> {
         let first = self.runs[0];
         let period_of = |counter: &Counter| self.find(counter).map(|found| self.period_ns(&found));
-        let period_ns = first.track().is_none().then(|| first.period_ns());
+        let period_ns = first.track().is_none().then(|| self.base_period_ns(first));
         let set =
             file.load_quietly(Options { period_ns, period_of: Some(&period_of), ..Options::default() })?;
         let set = on_port_of(self.runs.iter().copied(), set);
@@ -174,16 +126,17 @@ impl<'a> Data<'a> {
 /// The tracks that replay `runs`, which were recorded together, by the rules in `file`. Those state `period_ns`.
 pub fn tracks_for(
     runs: &[Run],
-    strides: &Strides,
+    rhythms: &Rhythms,
     file: &RulesArgs,
     period_ns: u64,
 ) -> Result<Vec<TrackSetup>> {
     if let [run] = runs
-        && run.period_ns() != period_ns
+        && let data_period_ns = rhythms.shortest_period_ns().unwrap_or(run.period_ns())
+        && data_period_ns != period_ns
     {
         warn!(
             "the data has a sample every {}, not {}; durations and rates are converted, plain counts are not",
-            words::duration(run.period_ns() as f64),
+            words::duration(data_period_ns as f64),
             words::duration(period_ns as f64)
         );
     }
@@ -197,11 +150,11 @@ pub fn tracks_for(
     for device in devices {
         let data = Data {
             runs: runs.iter().filter(|run| run.device() == device || run.is_host_wide()).collect(),
-            strides,
+            rhythms,
         };
         for rules in data.rules(file)?.split(device) {
             let found = rules.counters.iter().find_map(|counter| data.find(counter));
-            let is_sparse = found.as_ref().is_some_and(|found| data.is_sparse(found, rules.period_ns));
+            let is_sparse = found.is_some() && rhythms.is_sparse();
             let run = found.map_or(data.runs[0], |found| found.run);
             // The host's own counters are judged once.
             let is_known = |track: &&mut TrackSetup| {

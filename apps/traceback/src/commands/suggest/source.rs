@@ -16,8 +16,8 @@ pub struct Source {
     pub origin: String,
     /// The file of `--data-ids`.
     counter_list: Option<PathBuf>,
-    /// For each rule, where in the text its first threshold stands.
-    places: Vec<Range<usize>>,
+    /// For each rule, where in the text its first threshold stands, if it has one.
+    places: Vec<Option<Range<usize>>>,
 }
 
 impl Source {
@@ -43,7 +43,7 @@ impl Source {
 
     /// A rule's first threshold, as it was typed.
     pub fn threshold(&self, rule: usize) -> &str {
-        self.places.get(rule).map_or("", |place| &self.text[place.clone()])
+        self.places.get(rule).cloned().flatten().map_or("", |place| &self.text[place])
     }
 
     /// A copy in which each fitted rule has the threshold that `choose` takes from its fit, if any.
@@ -51,7 +51,7 @@ impl Source {
         let mut text = String::new();
         let mut copied_to = 0;
         for (place, outcome) in self.places.iter().zip(outcomes) {
-            if let Some(threshold) = outcome.fit().and_then(&choose) {
+            if let (Some(place), Some(threshold)) = (place, outcome.fit().and_then(&choose)) {
                 text += &self.text[copied_to..place.start];
                 text += threshold;
                 copied_to = place.end;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::Value;
-use traceback_engine::{Handle, Held, SourceState, TriggerError};
+use traceback_engine::{Handle, Held, SourceState, TrackStats, TriggerError};
 
 use super::window;
 use super::wire::{Request, Response, Status};
@@ -91,6 +91,15 @@ fn what_is_captured(engine: &Handle) -> String {
     } else {
         ""
     };
+    let is_silent =
+        |track: &&TrackStats| track.source_state != SourceState::Answering || track.silence.is_some();
+    let silent: Vec<&TrackStats> = stats.tracks.iter().filter(is_silent).collect();
+    if !silent.is_empty() && silent.len() < stats.tracks.len() {
+        let titles = Vec::from_iter(
+            silent.iter().map(|track| format!("{} ({})", track.run.device(), track.run.sources())),
+        );
+        return format!("capturing, though no samples come from {}{obstacle}", titles.join(", "));
+    }
     let extent = match engine.source_state() {
         SourceState::Away => "saving only the history up to the last sample, because the device is away",
         SourceState::Hung => {
