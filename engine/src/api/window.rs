@@ -52,7 +52,7 @@ impl Span {
         self
     }
 
-    pub(super) fn into_request(self) -> Request {
+    pub(crate) fn into_request(self) -> Request {
         Request { now_ns: clock::utc_ns(), ..self.0 }
     }
 }

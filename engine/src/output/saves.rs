@@ -112,9 +112,8 @@ impl Saver {
         }
         let Some(writing) = &mut self.writing else { return self.begin_next(limit) };
         let has_copied = writing.copy.step(&self.saves.look_back, &mut writing.outputs);
-        if !has_copied {
-            writing.outputs.iter_mut().for_each(eventlog::Output::flush);
-        }
+        // An output drops what comes while its block is refused. With a block for each segment, nothing does.
+        writing.outputs.iter_mut().for_each(eventlog::Output::flush);
         let bytes: u64 = writing.outputs.iter_mut().map(|output| output.written().stream_bytes).sum();
         if let Some(limit) = limit {
             limit.charge_saving(bytes.saturating_sub(writing.charged_bytes));

@@ -1,11 +1,13 @@
-//! Loom runs the shipped loops of a sampler, the router and a subscriber through every interleaving.
+//! Loom runs the shipped loops of a sampler, the router, a subscriber and the keeper through every interleaving.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Duration;
 
 use loom::thread;
-use traceback_eventlog::{Marker, Note, Reason, Sink};
+use traceback_eventlog::look_back::{Limits, Plan, write_recording};
+use traceback_eventlog::recording::Reader;
+use traceback_eventlog::{Anchor, Item, Marker, Note, Reason, Sink};
 
 use super::plan::RunPlan;
 use super::reload;
@@ -14,6 +16,7 @@ use crate::feed::Feed;
 use crate::feed::push::{Input, PushSource};
 use crate::output::TrackId;
 use crate::output::file::FileOutput;
+use crate::output::keeper::{Keeper, SharedLookBack};
 use crate::output::subscribers::{Hub, SubscriberOutput};
 use crate::route::Router;
 use crate::sync::input_ring::InputRing;
@@ -28,8 +31,9 @@ use crate::track::history::History;
 use crate::track::peers::Commons;
 use crate::track::sampler::{Pace, Sampler};
 use crate::track::state::TrackState;
+use crate::track::tap::Tap;
 use crate::track::track::Track;
-use crate::{Config, Notice};
+use crate::{Config, Notice, Span};
 
 const ROOMY: Shape = Shape { capacity_words: 40, width: 3 };
 
@@ -187,4 +191,60 @@ fn a_subscriber_hears_warnings_from_two_threads_at_once() {
         other.join().unwrap();
         assert_eq!(listener.finish(), 2);
     });
+}
+
+#[test]
+fn a_window_that_is_copied_while_the_keeper_thins_has_each_row_whole_or_in_a_gap() {
+    model(2, || {
+        // Rows are a millisecond apart, and one is thinned as soon as a later segment has been begun.
+        let header = traceback_eventlog::Header { period_ns: 1_000_000, ..header() };
+        let limits = Limits { keep_ns: 1, bytes: 1 << 20 };
+        let look_back = SharedLookBack::new(limits);
+        let mut history = History::new(header.layout(), 4, 0, None).unwrap();
+        let mut intake = Intake::default();
+        let outlet =
+            Outlet::new(intake.add_queue(ROOMY, Backing::OnDemand).unwrap(), &header, Overflow::Drop);
+        let mut tap = Tap::new(outlet, &header, ROOMY.capacity_words);
+        let mut keeper = Keeper::new(look_back.clone(), vec![Follower::new(&Latest::new(header))], limits);
+        let rows: Vec<u64> = (0..4).flat_map(|sample| [sample, sample * 1_000_000, 100 + sample]).collect();
+        history.copy_in(&rows, 4);
+        history.land(4);
+        tap.rows_before(&history, 2, Anchor::default());
+        intake.turn(&mut keeper);
+        tap.rows_before(&history, 4, Anchor::default());
+        drop(tap);
+        let keeper =
+            thread::Builder::new().stack_size(1 << 18).spawn(move || intake.serve(&mut keeper)).unwrap();
+
+        let reader = move || {
+            let plan = Plan::new(&look_back, &Span::new(0, u64::MAX).into_request()).unwrap();
+            let (last, mut bytes) = (plan.held.until_ns / 1_000_000, Vec::new());
+            write_recording(plan, &look_back, &mut bytes).unwrap();
+            assert!(last >= 1 && samples_accounted_for(&bytes) > last);
+        };
+        thread::Builder::new().stack_size(1 << 18).spawn(reader).unwrap().join().unwrap();
+        keeper.join().unwrap();
+    });
+}
+
+/// How many samples a window has from the first on, in rows that are true or in gaps, with none twice or left out.
+fn samples_accounted_for(window: &[u8]) -> u64 {
+    let mut reader = Reader::open(window).unwrap();
+    let (mut header, mut next) = (Arc::default(), 0);
+    while let Some(item) = reader.read().unwrap() {
+        match item {
+            Item::Header(own) => header = own,
+            Item::Rows(rows) => {
+                for row in header.layout().rows(rows) {
+                    assert_eq!((header.first_sample_in(row), row[2]), (next, 100 + row[0]));
+                    next = row[0] + 1;
+                }
+            }
+            Item::Note(Note::Gap(gap)) => {
+                assert_eq!(std::mem::replace(&mut next, gap.last_sample + 1), gap.first_sample)
+            }
+            _ => {}
+        }
+    }
+    next
 }

@@ -44,7 +44,7 @@ impl Tap {
     }
 
     /// Sends the rows before ordinal `end` that it has not sent yet. `measured` is the latest word on their clock.
-    pub(super) fn rows_before(&mut self, history: &History, end: u64, measured: Anchor) {
+    pub fn rows_before(&mut self, history: &History, end: u64, measured: Anchor) {
         if end <= self.first_unsent {
             return;
         }

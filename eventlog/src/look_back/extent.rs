@@ -9,11 +9,14 @@ use super::STEP_NS;
 use super::segment::{Bounds, Label, Segment, clock_of};
 use super::store::{Shared, ShelfId};
 use crate::note::{Clock, Note};
+use crate::window_info::StepColumns;
 
 /// One row, and when it was taken.
 #[derive(Clone, Copy)]
 pub(super) struct Point {
     pub sample: u64,
+    /// The first of the samples that the row stands for, which is its own unless it is thinned.
+    pub first_sample: u64,
     pub ns: u64,
     pub clock: Clock,
 }
@@ -77,13 +80,21 @@ fn points_of(segment: &Segment) -> Vec<Point> {
     let mut notes = segment.notes().peekable();
     let mut anchor = open.clock;
     let mut points = Vec::new();
-    for row in segment.label.layout().rows(&rows) {
+    let (layout, counted_in) = (segment.label.layout(), StepColumns::after(header.counters.len()).samples());
+    for row in layout.rows(&rows) {
         while let Some(placed) = notes.next_if(|placed| placed.next_sample <= sample(row)) {
             if let Note::Clock(news) = placed.note {
                 anchor = Some(news);
             }
         }
-        points.push(Point { sample: sample(row), ns: time_ns(row), clock: clock_of(header, anchor, row) });
+        let samples = segment.label.is_thinned.then(|| layout.value(row, counted_in)).flatten().unwrap_or(1);
+        let first_sample = sample(row).saturating_sub(samples.saturating_sub(1));
+        points.push(Point {
+            sample: sample(row),
+            first_sample,
+            ns: time_ns(row),
+            clock: clock_of(header, anchor, row),
+        });
     }
     points
 }

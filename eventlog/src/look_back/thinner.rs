@@ -102,7 +102,7 @@ impl Thinner {
     pub fn add_whole(&mut self, mut rows: &[u64], out: &mut Vec<u64>) {
         let width = self.whole.width();
         while rows.len() >= width {
-            self.enter_step_of(rows, out);
+            self.enter_step_of(rows, self.step_ns, out);
             let (now, later) = rows.split_at(self.count_regular(rows) * width);
             if now.is_empty() {
                 self.add_any_row(&rows[..width]);
@@ -114,11 +114,11 @@ impl Thinner {
         }
     }
 
-    /// The same for rows that are thinned already. Their steps are joined, and never split.
-    pub fn add_thinned(&mut self, rows: &[u64], out: &mut Vec<u64>) {
+    /// The same for rows that are thinned already. Their steps are `shortest_ns` long, and are joined but never split.
+    pub fn add_thinned(&mut self, rows: &[u64], shortest_ns: u64, out: &mut Vec<u64>) {
         let (layout, at) = (self.thinned, StepColumns::after(self.columns.len()));
         for row in layout.rows(rows) {
-            self.enter_step_of(row, out);
+            self.enter_step_of(row, self.step_ns.max(shortest_ns), out);
             for (index, column) in self.columns.iter_mut().enumerate() {
                 let (least, greatest) =
                     (layout.value(row, at.least(index)), layout.value(row, at.greatest(index)));
@@ -152,11 +152,11 @@ impl Thinner {
         out.extend_from_slice(&self.row);
     }
 
-    fn enter_step_of(&mut self, row: &[u64], out: &mut Vec<u64>) {
+    fn enter_step_of(&mut self, row: &[u64], step_ns: u64, out: &mut Vec<u64>) {
         if !self.step.contains(&time_ns(row)) {
             self.end_step(out);
-            let start = time_ns(row) / self.step_ns * self.step_ns;
-            self.step = start..start.saturating_add(self.step_ns);
+            let start = time_ns(row) / step_ns * step_ns;
+            self.step = start..start.saturating_add(step_ns);
         }
     }
 
@@ -316,14 +316,14 @@ mod tests {
             let rows = rough_rows(&mut fastrand::Rng::with_seed(seed));
             let (mut plain, mut wanted) = (Thinner::new(&header(100), 4000), Vec::new());
             for row in rows.chunks(5) {
-                plain.enter_step_of(row, &mut wanted);
+                plain.enter_step_of(row, 4000, &mut wanted);
                 plain.add_any_row(row);
             }
             plain.end_step(&mut wanted);
             assert_eq!(cells(&thin(&header(100), 4000, &rows)), cells(&wanted), "seed {seed}");
 
             let (mut again, mut joined) = (Thinner::new(&header(100), 4000), Vec::new());
-            again.add_thinned(&thin(&header(100), 1000, &rows), &mut joined);
+            again.add_thinned(&thin(&header(100), 1000, &rows), 1000, &mut joined);
             again.end_step(&mut joined);
             assert_eq!(cells(&joined), cells(&wanted), "seed {seed}");
         }

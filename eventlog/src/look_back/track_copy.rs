@@ -111,7 +111,7 @@ impl TrackCopy {
     }
 
     fn start_at(&mut self, Extent { first_segment, first, last }: Extent) {
-        self.open = first_segment.open_before(first.sample);
+        self.open = first_segment.open_before(first.first_sample);
         if self.has_own_event {
             self.open = OpenEvents { clock: self.open.clock, ..OpenEvents::default() };
         }
@@ -119,7 +119,7 @@ impl TrackCopy {
         self.open.capture = earliest.map(|begin| self.capture_for(begin));
         self.next_segment = Some(*first_segment.label.numbers.start());
         self.first_segment = Some(first_segment);
-        self.next_sample = first.sample;
+        self.next_sample = first.first_sample;
         self.last_sample = last.sample;
         self.utc_ns = first.utc_ns();
     }
@@ -142,6 +142,9 @@ impl TrackCopy {
         let label = &segment.label;
         if let Some(bounds) = label.bounds.filter(|_| *label.numbers.start() > number) {
             self.give_up_until(bounds.first_sample.saturating_sub(1), output, room);
+        }
+        if self.next_sample > self.last_sample {
+            return self.finish(output, room);
         }
         self.follow_header(&label.header, output, room);
         for placed in segment.notes().filter(|it| it.segment >= number && it.next_sample >= earliest_note) {
@@ -228,7 +231,7 @@ impl TrackCopy {
         room.thinned.clear();
         match self.thinning {
             Thinning::Never => return self.write_rows(rows, output),
-            _ if segment.label.is_thinned => self.thinner.add_thinned(rows, &mut room.thinned),
+            _ if segment.label.is_thinned => self.thinner.add_thinned(rows, STEP_NS, &mut room.thinned),
             Thinning::To { .. } => self.thinner.add_whole(rows, &mut room.thinned),
             Thinning::AsHeld => {
                 self.thinner.end_step(&mut room.thinned);

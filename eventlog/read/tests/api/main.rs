@@ -11,5 +11,6 @@ mod limits;
 mod recorder;
 mod rotation;
 mod samples;
+mod spans;
 mod special_runs;
 mod support;
