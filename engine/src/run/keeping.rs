@@ -63,8 +63,11 @@ pub(super) fn join(
     {
         let header = state.header.get();
         // A track must not meet a page fault.
-        let outlet =
-            Outlet::new(keeper.intake.add_queue(queue, Backing::Present)?, &header, settings.overflow);
+        let outlet = Outlet::new(
+            keeper.intake.add_queue(queue, Backing::Present)?.compact(),
+            &header,
+            settings.overflow,
+        );
         taps.push(outlet.state());
         parts.track.set_tap(Tap::new(outlet, &header, queue.capacity_words));
         keeper.headers.push(Follower::new(&state.header));

@@ -146,8 +146,14 @@ pub(crate) fn queue(
         closed: AtomicBool::new(false),
         abandoned: AtomicBool::new(false),
     });
-    let producer =
-        Producer { ring: ring.clone(), width: shape.width, head: 0, head_at_last_wake: 0, doorbell };
+    let producer = Producer {
+        ring: ring.clone(),
+        width: shape.width,
+        head: 0,
+        head_at_last_wake: 0,
+        is_compact: false,
+        doorbell,
+    };
     Ok((producer, Consumer { ring, tail: 0 }))
 }
 
@@ -167,10 +173,18 @@ pub(crate) struct Producer {
     /// This end's own copy of the ring's `head`.
     head: usize,
     head_at_last_wake: usize,
+    /// Whether packed rows take only their own words.
+    is_compact: bool,
     doorbell: Arc<Doorbell>,
 }
 
 impl Producer {
+    /// Lets packed rows take no more room than they need, for a consumer that keeps them packed.
+    pub fn compact(mut self) -> Self {
+        self.is_compact = true;
+        self
+    }
+
     /// The words sent since the consumer was last woken.
     pub fn unannounced_words(&self) -> usize {
         self.head - self.head_at_last_wake
@@ -252,11 +266,11 @@ impl Sink for Producer {
         rows.len() - unsent.len()
     }
 
-    /// Packed rows take the room of the rows that they stand for, and leave most of it untouched. So a
-    /// queue's size bounds how many rows its consumer can be behind. Otherwise a slow text log could fall
-    /// gigabytes behind, and never catch up after a stop.
+    /// Unless the queue is compact, packed rows take the room of the rows that they stand for, and leave most
+    /// of it untouched. So a queue's size bounds how many rows its consumer can be behind. Otherwise a slow text
+    /// log could fall gigabytes behind, and never catch up after a stop.
     fn packed(&mut self, packed: Packed) -> bool {
-        let length = packed.unpacked_words().max(packed.words().len());
+        let length = packed.words().len().max(if self.is_compact { 0 } else { packed.unpacked_words() });
         self.send_whole(Tag { kind: Kind::Packed, length }, packed.words())
     }
 

@@ -14,13 +14,14 @@
 //!
 //! | Step | Files |
 //! |---|---|
-//! | Keep the stream | `store`, with `shelf`, `segment`, `thinner` and `storm` |
+//! | Keep the stream | `store`, with `shelf`, `segment`, `thinner`, `extremes` and `storm` |
 //! | Find what is held of a span | `plan`, with `extent` and `columns` |
 //! | Copy that | `copy`, with `track_copy`; `file` makes a recording of it |
 
 mod columns;
 mod copy;
 mod extent;
+mod extremes;
 mod file;
 mod plan;
 mod segment;

@@ -76,10 +76,14 @@ pub(super) struct Segment {
 }
 
 impl Segment {
+    /// Its rows, if it has any.
+    pub fn block(&self) -> Option<Block<'_>> {
+        Block::open(&self.block, self.label.layout().width())
+    }
+
     /// Replaces the contents of `out` with its rows.
     pub fn unpack(&self, out: &mut Vec<u64>) {
-        let block = Block::open(&self.block, self.label.layout().width());
-        if block.and_then(|block| block.decode(out)).is_none() {
+        if self.block().and_then(|block| block.decode(out)).is_none() {
             out.clear();
         }
     }

@@ -209,8 +209,8 @@ impl Shelf {
         });
     }
 
-    /// Moves the oldest whole segment into the thinned part, and returns its bounds. `rows` is room to work in.
-    pub fn thin_oldest(&mut self, rows: &mut Vec<u64>) -> Option<Bounds> {
+    /// Moves the oldest whole segment into the thinned part, and returns its bounds.
+    pub fn thin_oldest(&mut self) -> Option<Bounds> {
         let segment = self.whole.pop()?;
         let label = &segment.label;
         let Some(thinner) = &mut self.thinner else {
@@ -219,8 +219,9 @@ impl Shelf {
         };
         // No step spans two whole segments here, so that a reader can pass from one part to the other at any of them.
         let mut steps = Vec::new();
-        segment.unpack(rows);
-        thinner.add_whole(rows, &mut steps);
+        if let Some(block) = segment.block() {
+            thinner.add_block(block, &mut steps);
+        }
         thinner.end_step(&mut steps);
         self.add_steps(&segment, &steps);
         label.bounds

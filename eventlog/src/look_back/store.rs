@@ -88,21 +88,12 @@ pub struct LookBack {
     since_ns: Option<u64>,
     /// The time of the latest row that has left the whole part.
     thinned_until_ns: Option<u64>,
-    /// Room to unpack a segment.
-    rows: Vec<u64>,
 }
 
 impl LookBack {
     /// It has no run yet.
     pub fn new(limits: Limits) -> Self {
-        Self {
-            limits,
-            runs: VecDeque::new(),
-            runs_begun: 0,
-            since_ns: None,
-            thinned_until_ns: None,
-            rows: Vec::new(),
-        }
+        Self { limits, runs: VecDeque::new(), runs_begun: 0, since_ns: None, thinned_until_ns: None }
     }
 
     /// The limits in force.
@@ -165,7 +156,7 @@ impl LookBack {
             }
             let run = &mut self.runs[run];
             let shelf = &mut run.shelves[track];
-            let bounds = shelf.thin_oldest(&mut self.rows);
+            let bounds = shelf.thin_oldest();
             self.thinned_until_ns = bounds.map(|bounds| bounds.latest_utc_ns).or(self.thinned_until_ns);
             if run.ended_at.is_some() && shelf.whole.oldest().is_none() {
                 shelf.seal_thinned();

@@ -11,42 +11,26 @@
 //! A total's extremes are its rise in one period. Where two readings lie further apart than that, or closer, the rise
 //! is scaled: down for the least, and up for the greatest, so that one error in a long gap is still seen. A total that
 //! falls has no rise.
+//!
+//! Nearly all of a device's rows are *regular*: each comes a period after the last, and has every value. Their
+//! rises are the very differences that a packed group holds, so such a group is thinned without being unpacked.
 
 use std::ops::Range;
 
-use traceback_rows::{Layout, STAMP_WORDS, Timeline, sample, time_ns, value_word};
+use traceback_rows::{Layout, SAMPLE_WORD, TIME_WORD, Timeline, sample, time_ns, value_word};
 
+use super::extremes::{Differences, Extremes, GREATEST_RISE};
 use crate::header::Header;
+use crate::packing::{Cells, PackedColumn, PackedGroup, unpack_groups};
+use crate::recording::Block;
 use crate::window_info::StepColumns;
 
 /// Two readings are a period apart if they miss that by no more than one part in this many.
 const PERIOD_TOLERANCE: u64 = 64;
-/// A larger difference, modulo 2^64, is a fall.
-const GREATEST_RISE: u64 = i64::MAX as u64;
 
 /// The layout of the thinned rows of so many counters.
 pub(super) fn thinned_layout(counters: usize) -> Layout {
     Layout::masked(StepColumns::after(counters).samples() + 1)
-}
-
-#[derive(Clone, Copy)]
-struct Extremes {
-    least: u64,
-    greatest: u64,
-}
-
-impl Extremes {
-    const NONE: Self = Self { least: u64::MAX, greatest: 0 };
-
-    #[inline]
-    fn of(levels: impl Iterator<Item = u64>) -> Self {
-        levels.fold(Self::NONE, |so_far, level| so_far.with(Self { least: level, greatest: level }))
-    }
-
-    #[inline]
-    fn with(self, other: Self) -> Self {
-        Self { least: self.least.min(other.least), greatest: self.greatest.max(other.greatest) }
-    }
 }
 
 /// A counter's latest value, which a missing one does not replace.
@@ -64,6 +48,12 @@ struct Column {
     extremes: Extremes,
 }
 
+/// Where the rows of a group end that are in one step.
+struct Piece {
+    end: usize,
+    last_ns: u64,
+}
+
 pub(super) struct Thinner {
     whole: Layout,
     thinned: Layout,
@@ -78,6 +68,8 @@ pub(super) struct Thinner {
     row: Vec<u64>,
     /// The time from the first sample to the latest, if there has been any. Setting a clock does not change it.
     elapsed_ns: Option<u64>,
+    /// Room for each column of a group.
+    cells: Vec<Cells>,
 }
 
 impl Thinner {
@@ -95,22 +87,36 @@ impl Thinner {
             samples: 0,
             row: vec![0; thinned.width()],
             elapsed_ns: None,
+            cells: vec![Cells::default(); header.width()],
         }
     }
 
     /// Takes whole rows, and appends a row to `out` for each step that they end.
-    pub fn add_whole(&mut self, mut rows: &[u64], out: &mut Vec<u64>) {
+    pub fn add_whole(&mut self, rows: &[u64], out: &mut Vec<u64>) {
+        for row in self.whole.rows(rows) {
+            self.enter_step_at(time_ns(row), self.step_ns, out);
+            self.add_row(row);
+        }
+    }
+
+    /// The same for a packed block of them.
+    pub fn add_block(&mut self, block: Block, out: &mut Vec<u64>) {
         let width = self.whole.width();
-        while rows.len() >= width {
-            self.enter_step_of(rows, self.step_ns, out);
-            let (now, later) = rows.split_at(self.count_regular(rows) * width);
-            if now.is_empty() {
-                self.add_any_row(&rows[..width]);
-                rows = &rows[width..];
-            } else {
-                self.add_regular(now);
-                rows = later;
+        // This starts with the latest row, and has room after it for a group that has to be unpacked.
+        let mut rows = Vec::new();
+        let Some(mut groups) = block.first_row(&mut rows) else { return };
+        self.add_whole(&rows, out);
+        let mut group = PackedGroup::default();
+        while group.read_next(&mut groups, width).is_some() {
+            if self.is_regular(&group, &rows) {
+                self.add_regular(&group, &mut rows, out);
+                continue;
             }
+            rows.resize((1 + group.rows) * width, 0);
+            if unpack_groups(group.bytes, width, &mut rows).is_some() {
+                self.add_whole(&rows[width..], out);
+            }
+            rows.drain(..group.rows * width);
         }
     }
 
@@ -118,7 +124,7 @@ impl Thinner {
     pub fn add_thinned(&mut self, rows: &[u64], shortest_ns: u64, out: &mut Vec<u64>) {
         let (layout, at) = (self.thinned, StepColumns::after(self.columns.len()));
         for row in layout.rows(rows) {
-            self.enter_step_of(row, self.step_ns.max(shortest_ns), out);
+            self.enter_step_at(time_ns(row), self.step_ns.max(shortest_ns), out);
             for (index, column) in self.columns.iter_mut().enumerate() {
                 let (least, greatest) =
                     (layout.value(row, at.least(index)), layout.value(row, at.greatest(index)));
@@ -152,10 +158,10 @@ impl Thinner {
         out.extend_from_slice(&self.row);
     }
 
-    fn enter_step_of(&mut self, row: &[u64], step_ns: u64, out: &mut Vec<u64>) {
-        if !self.step.contains(&time_ns(row)) {
+    fn enter_step_at(&mut self, ns: u64, step_ns: u64, out: &mut Vec<u64>) {
+        if !self.step.contains(&ns) {
             self.end_step(out);
-            let start = time_ns(row) / step_ns * step_ns;
+            let start = ns / step_ns * step_ns;
             self.step = start..start.saturating_add(step_ns);
         }
     }
@@ -170,55 +176,87 @@ impl Thinner {
         so_far.saturating_add(self.timeline.elapsed_ns(&self.row, row).unwrap_or(self.timeline.period_ns))
     }
 
-    /// How many of the first rows are *regular*: in the present step, and a period after a sample that has every
-    /// value, as they have themselves. Nearly all rows of a device are.
-    fn count_regular(&self, rows: &[u64]) -> usize {
-        let is_fresh = |column: &Column| column.latest.is_some_and(|it| Some(it.at_ns) == self.elapsed_ns);
-        if !self.columns.iter().all(is_fresh) {
-            return 0;
+    /// Whether all rows of `group` are regular, and so is the row `above` it. If so, its times have been spread.
+    fn is_regular(&mut self, group: &PackedGroup, above: &[u64]) -> bool {
+        let has_no_mask = |word: usize| above[word] == 0 && group.columns[word].constant() == Some(0);
+        if group.columns[SAMPLE_WORD].constant() != Some(1)
+            || !self.whole.mask_words().all(has_no_mask)
+            || !group.columns.iter().all(PackedColumn::is_narrow)
+        {
+            return false;
         }
-        let mut earlier = &self.row[..STAMP_WORDS];
-        let is_regular = |row: &&'_ [u64], earlier: &[u64]| {
-            self.step.contains(&time_ns(row))
-                && sample(row).wrapping_sub(sample(earlier)) == 1
-                && self.is_a_period(time_ns(row).wrapping_sub(time_ns(earlier)))
-                && row[self.whole.mask_words()].iter().all(|&mask| mask == 0)
-        };
-        self.whole.rows(rows).take_while(|row| is_regular(row, std::mem::replace(&mut earlier, row))).count()
+        let times = group.columns[TIME_WORD];
+        times.spread(group.rows, &mut self.cells[TIME_WORD]);
+        let longest = self.cells[TIME_WORD].of(0..group.rows).iter().max().copied().unwrap_or(0);
+        let shortest_ns = times.least() as u64;
+        self.is_a_period(shortest_ns) && self.is_a_period(shortest_ns.wrapping_add(longest.into()))
     }
 
-    /// Does for regular rows what [`Thinner::add_any_row`] would, a column at a time.
-    fn add_regular(&mut self, rows: &[u64]) {
-        let width = self.whole.width();
+    /// Does for a regular group what [`Thinner::add_whole`] would. `latest` is the row above it, and becomes its last.
+    fn add_regular(&mut self, group: &PackedGroup, latest: &mut [u64], out: &mut Vec<u64>) {
+        for (word, column) in self.whole.value_words().zip(&self.columns) {
+            let packed = group.columns[word];
+            if packed.constant().is_none_or(|difference| difference != 0 && column.is_gauge) {
+                packed.spread(group.rows, &mut self.cells[word]);
+            }
+        }
+        let mut first = 0;
+        while first < group.rows {
+            let Piece { end, last_ns: ns } = self.enter_piece(group, first, time_ns(latest), out);
+            self.add_values(group, first..end, latest);
+            let elapsed_ns = self.elapsed_ns.unwrap_or(0).saturating_add(ns.wrapping_sub(time_ns(latest)));
+            traceback_rows::stamp(latest, sample(latest) + (end - first) as u64, ns);
+            self.remember(self.whole, latest, elapsed_ns);
+            first = end;
+        }
+    }
+
+    /// Enters the step of row `first` of a regular group, and finds how many more rows lie in that.
+    fn enter_piece(&mut self, group: &PackedGroup, first: usize, above_ns: u64, out: &mut Vec<u64>) -> Piece {
+        let times = group.columns[TIME_WORD];
+        let after = |ns: u64, cell: u32| ns.wrapping_add_signed(times.least()).wrapping_add(cell.into());
+        let first_ns = after(above_ns, self.cells[TIME_WORD].of(0..group.rows)[first]);
+        self.enter_step_at(first_ns, self.step_ns, out);
+        // However they jitter, so many are sure to be in it. Only those after them are looked at one by one.
+        let longest_ns = self.timeline.period_ns + self.timeline.period_ns / PERIOD_TOLERANCE;
+        let sure = (self.step.end - 1).saturating_sub(first_ns) / longest_ns.max(1);
+        let later = self.cells[TIME_WORD].of(first + 1..group.rows);
+        let (sure, unsure) = later.split_at(later.len().min(sure as usize));
+        let mut piece = Piece { end: first + 1 + sure.len(), last_ns: first_ns };
+        Differences { least: times.least(), cells: sure }.of_total(&mut piece.last_ns);
+        for &cell in unsure {
+            if !self.step.contains(&after(piece.last_ns, cell)) {
+                break;
+            }
+            piece = Piece { end: piece.end + 1, last_ns: after(piece.last_ns, cell) };
+        }
+        piece
+    }
+
+    /// Adds these `rows` of a regular group to the present step, and brings the values of `latest` up to date.
+    fn add_values(&mut self, group: &PackedGroup, rows: Range<usize>, latest: &mut [u64]) {
         for (index, column) in self.columns.iter_mut().enumerate() {
-            let values = rows.chunks_exact(width).map(|row| row[value_word(index)]);
-            let mut above = column.latest.map_or(0, |latest| latest.value);
-            let extremes = if column.is_gauge {
-                Extremes::of(values)
-            } else {
-                let rises = values.map(move |value| value.wrapping_sub(std::mem::replace(&mut above, value)));
-                // Falls are rare, so they are looked for only if one turns out to be there.
-                match Extremes::of(rises.clone()) {
-                    all if all.greatest <= GREATEST_RISE => all,
-                    _ => Extremes::of(rises.filter(|&rise| rise <= GREATEST_RISE)),
-                }
+            let word = value_word(index);
+            let (packed, value) = (group.columns[word], &mut latest[word]);
+            let differences = Differences { least: packed.least(), cells: self.cells[word].of(rows.clone()) };
+            let own = match (packed.constant(), column.is_gauge) {
+                (Some(0), true) => Extremes::of(*value),
+                (Some(rise), false) => Extremes::of_steady_total(rise, rows.len(), value),
+                (_, true) => differences.of_gauge(value),
+                (None, false) => differences.of_total(value),
             };
-            column.extremes = column.extremes.with(extremes);
+            column.extremes = column.extremes.with(own);
         }
-        self.samples += (rows.len() / width) as u64;
-        let last = &rows[rows.len() - width..];
-        let elapsed_ns =
-            self.elapsed_ns.unwrap_or(0).saturating_add(time_ns(last).wrapping_sub(time_ns(&self.row)));
-        self.remember(self.whole, last, elapsed_ns);
+        self.samples += rows.len() as u64;
     }
 
-    fn add_any_row(&mut self, row: &[u64]) {
+    fn add_row(&mut self, row: &[u64]) {
         let now_ns = self.elapsed_at(row);
         for index in 0..self.columns.len() {
             let Some(value) = self.whole.value(row, index) else { continue };
             let Column { is_gauge, latest, extremes } = self.columns[index];
             let own = match latest {
-                _ if is_gauge => Extremes { least: value, greatest: value },
+                _ if is_gauge => Extremes::of(value),
                 Some(latest) => self.in_one_period(value.wrapping_sub(latest.value), now_ns - latest.at_ns),
                 None => Extremes::NONE,
             };
@@ -233,7 +271,7 @@ impl Thinner {
             return Extremes::NONE;
         }
         if rise == 0 || self.is_a_period(elapsed_ns) {
-            return Extremes { least: rise, greatest: rise };
+            return Extremes::of(rise);
         }
         let (product, divisor) =
             (u128::from(rise) * u128::from(self.timeline.period_ns), elapsed_ns.max(1).into());
@@ -261,6 +299,7 @@ impl Thinner {
 mod tests {
     use super::*;
     use crate::header::CounterInfo;
+    use crate::recording::BlockEncoder;
 
     fn header(period_ns: u64) -> Header {
         let gauge = CounterInfo { gauge: Some(true), ..CounterInfo::default() };
@@ -296,31 +335,42 @@ mod tests {
         assert_eq!(thinned, [[Some(600), Some(3), None, Some(0), None, Some(1), None, Some(3)]]);
     }
 
-    /// Rows that are mostly regular, with lost samples, late ones, missing values and resets.
+    /// Rows that are mostly regular, with lost samples, late ones, missing values, resets and leaps.
     fn rough_rows(random: &mut fastrand::Rng) -> Vec<u64> {
-        let (mut number, mut total, mut rows) = (0, 0, Vec::new());
-        for _ in 0..600 {
-            let mut now_and_then = |what: u64| if random.u8(..40) == 0 { what } else { 0 };
+        let (mut number, mut total, mut gauge, mut rows) = (0, u64::MAX - 500_000, 0, Vec::new());
+        let most_rise = 1 << random.u32(..34);
+        let (most_fall, jitter_ns) =
+            (if random.bool() { random.u64(..2 * most_rise) } else { 0 }, random.u64(1..3));
+        for _ in 0..3000 {
+            let mut now_and_then = |what: u64| if random.u16(..900) == 0 { what } else { 0 };
             number += 1 + now_and_then(3);
             let (late_ns, mask, is_reset) =
                 (now_and_then(60), now_and_then(1) | now_and_then(2), now_and_then(1) > 0);
-            total = if is_reset { 0 } else { total + random.u64(..1000) };
-            rows.extend([number, number * 100 + late_ns, total, random.u64(..50), mask]);
+            total = if is_reset {
+                0
+            } else {
+                total.wrapping_add(random.u64(..most_rise)).wrapping_sub(most_fall)
+            };
+            gauge = [random.u64(..50), gauge, gauge + 1][number as usize / 400 % 3];
+            rows.extend([number, number * 100 + late_ns + random.u64(..jitter_ns), total, gauge, mask]);
         }
         rows
     }
 
     #[test]
-    fn regular_rows_come_out_as_they_do_one_at_a_time_and_steps_can_be_joined() {
-        for seed in 0..50 {
+    fn packed_rows_come_out_as_they_do_one_at_a_time_and_steps_can_be_joined() {
+        for seed in 0..200 {
             let rows = rough_rows(&mut fastrand::Rng::with_seed(seed));
-            let (mut plain, mut wanted) = (Thinner::new(&header(100), 4000), Vec::new());
-            for row in rows.chunks(5) {
-                plain.enter_step_of(row, 4000, &mut wanted);
-                plain.add_any_row(row);
+            let wanted = thin(&header(100), 4000, &rows);
+            let mut block = BlockEncoder::new(5);
+            let mut rest = &rows[..];
+            while !rest.is_empty() {
+                rest = &rest[block.push(rest)..];
             }
-            plain.end_step(&mut wanted);
-            assert_eq!(cells(&thin(&header(100), 4000, &rows)), cells(&wanted), "seed {seed}");
+            let (mut thinner, mut thinned) = (Thinner::new(&header(100), 4000), Vec::new());
+            thinner.add_block(Block::open(&block.payload(), 5).unwrap(), &mut thinned);
+            thinner.end_step(&mut thinned);
+            assert_eq!(cells(&thinned), cells(&wanted), "seed {seed}");
 
             let (mut again, mut joined) = (Thinner::new(&header(100), 4000), Vec::new());
             again.add_thinned(&thin(&header(100), 1000, &rows), 1000, &mut joined);

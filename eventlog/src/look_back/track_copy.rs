@@ -3,14 +3,14 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use traceback_rows::{Layout, sample};
+use traceback_rows::sample;
 
 use super::STEP_NS;
 use super::columns::{self, Choice};
 use super::extent::Extent;
 use super::segment::{Placed, Segment, clock_of};
 use super::store::{Shared, ShelfId};
-use super::thinner::Thinner;
+use super::thinner::{Thinner, thinned_layout};
 use crate::header::Header;
 use crate::note::{Capture, Cause, Gap, Marker, Note, OpenEvents};
 use crate::output::Output;
@@ -56,8 +56,7 @@ pub(super) struct TrackCopy {
     /// The track's header as of the latest segment, and what the window makes of it.
     source: Arc<Header>,
     pub header: Arc<Header>,
-    /// The layout of the whole rows of the chosen counters.
-    whole: Layout,
+    /// It works on all counters of the track, since most rows are then never unpacked.
     thinner: Thinner,
     /// The segment to start with, until that has been copied.
     first_segment: Option<Arc<Segment>>,
@@ -85,17 +84,16 @@ pub(super) struct Room {
 impl TrackCopy {
     pub fn new(order: Order) -> Self {
         let Order { shelf, extent, choice, thinning, events, source, header } = order;
-        let chosen = choice.header(&source);
+
         let step_ns = if let Thinning::To { step_ns } = thinning { step_ns } else { STEP_NS };
         let mut copy = Self {
             shelf,
             choice,
             thinning,
             has_own_event: matches!(events, Events::Only(_)),
+            thinner: Thinner::new(&source, step_ns),
             source,
             header,
-            whole: chosen.layout(),
-            thinner: Thinner::new(&chosen, step_ns),
             first_segment: None,
             next_segment: None,
             next_sample: 0,
@@ -174,7 +172,7 @@ impl TrackCopy {
     fn catch_up(&mut self, output: &mut Output, room: &mut Room) {
         room.thinned.clear();
         self.thinner.end_step(&mut room.thinned);
-        self.write_rows(&room.thinned, output);
+        self.write_thinned(output, room);
         self.write_notes_before(self.next_sample, output);
     }
 
@@ -216,6 +214,15 @@ impl TrackCopy {
 
     fn copy_rows(&mut self, segment: &Segment, output: &mut Output, room: &mut Room) {
         let layout = segment.label.layout();
+        room.thinned.clear();
+        if let (Thinning::To { .. }, false, Some(block)) =
+            (self.thinning, segment.label.is_thinned, segment.block())
+            && self.next_sample <= block.first_sample
+            && block.last_sample <= self.last_sample
+        {
+            self.thinner.add_block(block, &mut room.thinned);
+            return self.write_thinned(output, room);
+        }
         segment.unpack(&mut room.unpacked);
         let words_before = |end: u64| {
             layout.rows(&room.unpacked).take_while(|row| sample(row) < end).count() * layout.width()
@@ -227,18 +234,23 @@ impl TrackCopy {
             end = room.unpacked.len().min(end + layout.width());
         }
         let rows = &room.unpacked[words_before(self.next_sample).min(end)..end];
-        let rows = self.choice.rows(layout, rows, &mut room.chosen);
-        room.thinned.clear();
         match self.thinning {
-            Thinning::Never => return self.write_rows(rows, output),
+            Thinning::Never => {
+                return self.write_rows(self.choice.rows(layout, rows, &mut room.chosen), output);
+            }
             _ if segment.label.is_thinned => self.thinner.add_thinned(rows, STEP_NS, &mut room.thinned),
             Thinning::To { .. } => self.thinner.add_whole(rows, &mut room.thinned),
             Thinning::AsHeld => {
                 self.thinner.end_step(&mut room.thinned);
-                columns::widen(self.whole, rows, &mut room.thinned);
+                columns::widen(layout, rows, &mut room.thinned);
             }
         }
-        self.write_rows(&room.thinned, output);
+        self.write_thinned(output, room);
+    }
+
+    fn write_thinned(&mut self, output: &mut Output, room: &mut Room) {
+        let layout = thinned_layout(self.source.counters.len());
+        self.write_rows(self.choice.rows(layout, &room.thinned, &mut room.chosen), output);
     }
 
     /// Writes rows of the window's own layout, each with the notes that come before all of its samples.

@@ -24,6 +24,11 @@ pub(super) const LANES: usize = 4;
 /// One number for each of those columns.
 pub(super) type Lanes = [i64; LANES];
 
+/// Lanes as they are stored, so that none crosses a cache line.
+#[derive(Clone, Copy)]
+#[repr(align(32))]
+pub(super) struct Aligned(pub Lanes);
+
 const WORD_BITS: usize = u64::BITS as usize;
 const WORD_BYTES: usize = size_of::<u64>();
 
@@ -42,24 +47,31 @@ macro_rules! for_bits {
 /// Writes the cells of the column that is one `lane` of these differences, as its `tag` describes them.
 ///
 /// It writes whole words, so it may overwrite up to 7 bytes of `out` past the last batch.
-pub(super) fn pack(out: &mut [u8], batches: &[[Lanes; BATCH]], lane: usize, tag: Tag) {
+pub(super) fn pack(out: &mut [u8], batches: &[[Aligned; BATCH]], lane: usize, tag: Tag) {
     for_bits!(tag.bits, pack_in(out, batches, lane, tag.least));
 }
 
 #[inline(never)]
-fn pack_in<const BITS: usize>(out: &mut [u8], batches: &[[Lanes; BATCH]], lane: usize, least: i64) {
+fn pack_in<const BITS: usize>(out: &mut [u8], batches: &[[Aligned; BATCH]], lane: usize, least: i64) {
     // The remainder changes nothing, but it spares the loop a bounds check.
     let lane = lane % LANES;
+    // Cells do not overlap, so they can be added into their words. That lets the least be taken off all of a word's
+    // cells at once.
+    let mut less_leasts = [0u64; BATCH];
+    for n in 0..BATCH {
+        let word = &mut less_leasts[n * BITS / WORD_BITS];
+        *word = word.wrapping_sub((least as u64) << (n * BITS % WORD_BITS));
+    }
     for (index, batch) in batches.iter().enumerate() {
-        let mut words = [0u64; BATCH];
-        for (n, differences) in batch.iter().enumerate() {
-            let cell = differences[lane].wrapping_sub(least) as u64;
+        let mut words = less_leasts;
+        for (n, Aligned(differences)) in batch.iter().enumerate() {
             let word = n * BITS / WORD_BITS;
             let shift = n * BITS % WORD_BITS;
-            words[word] |= cell << shift;
+            words[word] = words[word].wrapping_add((differences[lane] as u64) << shift);
             // What does not fit in that word starts the next.
             if shift + BITS > WORD_BITS {
-                words[word + 1] |= cell >> (WORD_BITS - shift);
+                let cell = differences[lane].wrapping_sub(least) as u64;
+                words[word + 1] = words[word + 1].wrapping_add(cell >> (WORD_BITS - shift));
             }
         }
         // A batch takes as many bytes as a cell has bits.

@@ -17,7 +17,7 @@ use std::array::from_fn;
 
 use traceback_rows::{Layout, SAMPLE_WORD};
 
-use super::cells::{self, BATCH, LANES, Lanes};
+use super::cells::{self, Aligned, BATCH, LANES, Lanes};
 use super::tag::Tag;
 
 /// About how many words a group holds. Short groups follow on/off traffic closely, and stay in the L1 cache
@@ -27,12 +27,24 @@ const GROUP_WORDS: usize = 3072;
 const LEAST_CAPACITY: usize = 32;
 /// However narrow the rows are, a group has room for no more. Their number must fit in a byte.
 const MOST_CAPACITY: usize = 128;
+/// Every strip goes over so many rows before any goes on, so that they are fetched into the L1 cache only once.
+const ROWS_IN_A_SWEEP: usize = 32;
 /// The width of a row of one counter, which is the only row that does not fill a strip.
 const NARROWEST_WIDTH: usize = Layout::plain(1).width();
 
 /// The bounds of no differences at all, which the first difference replaces.
 const NO_LEAST: Lanes = [i64::MAX; LANES];
 const NO_MOST: Lanes = [i64::MIN; LANES];
+
+#[inline(always)]
+fn lesser(one: Lanes, other: Lanes) -> Lanes {
+    from_fn(|lane| one[lane].min(other[lane]))
+}
+
+#[inline(always)]
+fn greater(one: Lanes, other: Lanes) -> Lanes {
+    from_fn(|lane| one[lane].max(other[lane]))
+}
 
 /// A group's differences in four neighbouring columns.
 #[derive(Clone)]
@@ -44,7 +56,7 @@ struct Strip {
     /// The greatest difference so far in each column.
     most: Lanes,
     /// One entry for each row of a full group.
-    differences: Vec<Lanes>,
+    differences: Vec<Aligned>,
 }
 
 /// The rows that will be packed together. It allocates only when it is made.
@@ -64,7 +76,7 @@ impl Group {
     pub fn new(width: usize) -> Self {
         let capacity = (GROUP_WORDS / width).clamp(LEAST_CAPACITY, MOST_CAPACITY) / BATCH * BATCH;
         // The differences do not start as zeros, so that their pages are present before sampling begins.
-        let differences = vec![[1; LANES]; capacity];
+        let differences = vec![Aligned([1; LANES]); capacity];
         let strip = Strip { previous: [0; LANES], least: NO_LEAST, most: NO_MOST, differences };
         Self { width, capacity, rows: 0, strips: vec![strip; width.div_ceil(LANES)] }
     }
@@ -128,10 +140,12 @@ impl Group {
     /// that it is compiled with its caller's vector instructions.
     #[inline(always)]
     fn take_all(&mut self, rows: &[u64]) -> usize {
-        if self.width < LANES {
-            self.take_differences::<NARROWEST_WIDTH>(rows);
-        } else {
-            self.take_differences::<LANES>(rows);
+        for rows in rows.chunks(ROWS_IN_A_SWEEP * self.width) {
+            if self.width < LANES {
+                self.take_differences::<NARROWEST_WIDTH>(rows);
+            } else {
+                self.take_differences::<LANES>(rows);
+            }
         }
         rows.len()
     }
@@ -139,26 +153,36 @@ impl Group {
     /// The first pass. `FILLED` is how many lanes of a strip hold a column; any other lane holds zeros.
     #[inline(always)]
     fn take_differences<const FILLED: usize>(&mut self, rows: &[u64]) {
-        let rows = rows.chunks_exact(self.width);
+        let (width, count) = (self.width, rows.len() / self.width);
         for index in 0..self.strips.len() {
             let first_column = self.first_column_of(index);
             // These three are copied out of the strip, so that they stay in registers for the whole loop.
             let Strip { mut previous, mut least, mut most, ref mut differences } = self.strips[index];
-            for (row, slot) in rows.clone().zip(&mut differences[self.rows..]) {
+            let mut difference_of = |row: &[u64]| -> Lanes {
                 let words = &row[first_column..first_column + FILLED];
                 let current: Lanes = from_fn(|lane| if lane < FILLED { words[lane] as i64 } else { 0 });
-                let difference: Lanes = from_fn(|lane| current[lane].wrapping_sub(previous[lane]));
-                least = from_fn(|lane| least[lane].min(difference[lane]));
-                most = from_fn(|lane| most[lane].max(difference[lane]));
-                *slot = difference;
-                previous = current;
+                let above = std::mem::replace(&mut previous, current);
+                from_fn(|lane| current[lane].wrapping_sub(above[lane]))
+            };
+            // Each comparison with the bounds has to wait for the one before. So rows go in pairs, which are first
+            // compared with each other.
+            let (pairs, last) = differences[self.rows..self.rows + count].as_chunks_mut::<2>();
+            for (two_rows, pair) in rows.chunks_exact(2 * width).zip(pairs) {
+                let (one, other) = (difference_of(&two_rows[..width]), difference_of(&two_rows[width..]));
+                least = lesser(least, lesser(one, other));
+                most = greater(most, greater(one, other));
+                *pair = [Aligned(one), Aligned(other)];
+            }
+            if let [Aligned(slot)] = last {
+                *slot = difference_of(&rows[(count - 1) * width..]);
+                (least, most) = (lesser(least, *slot), greater(most, *slot));
             }
             let strip = &mut self.strips[index];
             strip.previous = previous;
             strip.least = least;
             strip.most = most;
         }
-        self.rows += rows.len();
+        self.rows += count;
     }
 
     /// The second pass. Writes the group, which must have rows, at the start of `out`, and returns how many
@@ -167,7 +191,7 @@ impl Group {
         // Cells are written in whole batches, so the last is filled with differences whose cells are 0.
         let padded_rows = self.rows.next_multiple_of(BATCH);
         for strip in &mut self.strips {
-            strip.differences[self.rows..padded_rows].fill(strip.least);
+            strip.differences[self.rows..padded_rows].fill(Aligned(strip.least));
         }
         out[0] = self.rows as u8;
         let mut length = 1;

@@ -35,11 +35,14 @@
 //! All arithmetic wraps, so any words come back exactly. Words that jump about merely get wide cells.
 
 mod cells;
+mod columns;
 mod group;
 mod packed;
+mod spread;
 mod tag;
 mod unpack;
 
+pub(crate) use columns::{Cells, PackedColumn, PackedGroup};
 pub(crate) use group::Group;
 pub use packed::{Packed, Packer};
 pub(crate) use unpack::unpack_groups;

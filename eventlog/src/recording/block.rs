@@ -162,12 +162,13 @@ impl<'a> Block<'a> {
     }
 
     /// Replaces the contents of `out` with the first row alone, for which nothing has to be unpacked.
-    pub fn first_row(mut self, out: &mut Vec<u64>) -> Option<()> {
+    /// Returns the groups of the others.
+    pub fn first_row(mut self, out: &mut Vec<u64>) -> Option<&'a [u8]> {
         out.clear();
         for _ in 0..self.width {
             out.push(self.body.number()?);
         }
-        (sample(out) == self.first_sample).then_some(())
+        (sample(out) == self.first_sample).then_some(self.body.rest())
     }
 
     /// Replaces the contents of `out` with the rows. `None` if they make no sense, or their sample numbers

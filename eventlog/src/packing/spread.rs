@@ -1,0 +1,125 @@
+//! Gives each of a column's cells a 32-bit number of its own, and adds nothing to them.
+//!
+//! A cell of up to 25 bits lies within four bytes, wherever in a byte it starts. So with AVX2, one shuffle brings each of
+//! a batch's eight cells the four bytes that it lies in, one shift moves them all down, and a mask cuts them to size.
+#![allow(unsafe_code)]
+
+use seq_macro::seq;
+
+use super::cells::BATCH;
+
+/// The widest cells that are spread.
+pub(super) const MOST_BITS: usize = 25;
+/// A batch is read with bytes to spare, which are usually those of the next.
+const READ_BYTES: usize = 32;
+
+/// Fills `out` with the cells at the start of `bytes`. Past the column's last cell, it gets any numbers.
+pub(super) fn spread(bytes: &[u8], bits: usize, out: &mut [[u32; BATCH]]) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        // SAFETY: the function needs only AVX2, and this processor was just found to have it.
+        return unsafe { avx2::spread(bytes, bits.min(MOST_BITS), out) };
+    }
+    spread_plainly(bytes, bits, out);
+}
+
+fn spread_plainly(bytes: &[u8], bits: usize, out: &mut [[u32; BATCH]]) {
+    seq!(BITS in 1..=25 {
+        match bits {
+            #(BITS => for_each_batch(bytes, BITS, out, plain_batch::<BITS>),)*
+            _ => out.fill([0; BATCH]),
+        }
+    })
+}
+
+#[inline(always)]
+fn plain_batch<const BITS: usize>(batch: &[u8; READ_BYTES]) -> [u32; BATCH] {
+    std::array::from_fn(|n| {
+        let loaded = batch[n * BITS / 8..].first_chunk().map_or(0, |&bytes| u32::from_le_bytes(bytes));
+        (loaded >> (n * BITS % 8)) & ((1 << BITS) - 1)
+    })
+}
+
+/// Makes each of `out` of the bytes that its batch starts with. A batch takes as many bytes as a cell has `bits`.
+#[inline(always)]
+fn for_each_batch(
+    bytes: &[u8],
+    bits: usize,
+    out: &mut [[u32; BATCH]],
+    cells_of: impl Fn(&[u8; READ_BYTES]) -> [u32; BATCH],
+) {
+    let with_spare_bytes = bytes.windows(READ_BYTES).step_by(bits.max(1));
+    let (inner, last) = out.split_at_mut(with_spare_bytes.len().min(out.len()));
+    let mut start = 0;
+    for cells in inner {
+        let Some(batch) = bytes[start..].first_chunk() else { break };
+        *cells = cells_of(batch);
+        start += bits;
+    }
+    for cells in last {
+        *cells = cells_of(&padded(bytes.get(start..).unwrap_or_default()));
+        start += bits;
+    }
+}
+
+#[cold]
+fn padded(bytes: &[u8]) -> [u8; READ_BYTES] {
+    std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0))
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::{cast, pod_read_unaligned};
+
+    use super::{BATCH, for_each_batch};
+
+    /// A shuffle works within each half of a vector, so each half is loaded from where its own four cells start.
+    const HALF_BYTES: usize = 16;
+    /// What is spread is minutes old, and in no cache. This is about a group ahead.
+    const FETCH_AHEAD_BYTES: usize = 4096;
+
+    #[target_feature(enable = "avx2")]
+    pub fn spread(bytes: &[u8], bits: usize, out: &mut [[u32; BATCH]]) {
+        let second_half = (BATCH / 2 * bits / 8).min(HALF_BYTES);
+        let starts =
+            _mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), _mm256_set1_epi32(bits as i32));
+        let halves = _mm256_set_m128i(_mm_set1_epi32(second_half as i32), _mm_setzero_si128());
+        let first_bytes = _mm256_sub_epi32(_mm256_srli_epi32::<3>(starts), halves);
+        // Each cell takes its first byte and the three after it.
+        let shuffle = _mm256_add_epi32(
+            _mm256_mullo_epi32(first_bytes, _mm256_set1_epi32(0x0101_0101)),
+            _mm256_set1_epi32(0x0302_0100),
+        );
+        let shifts = _mm256_and_si256(starts, _mm256_set1_epi32(7));
+        let mask = _mm256_set1_epi32((1 << bits) - 1);
+        for_each_batch(bytes, bits, out, |batch| {
+            _mm_prefetch::<_MM_HINT_T0>(batch.as_ptr().wrapping_add(FETCH_AHEAD_BYTES).cast());
+            let low = pod_read_unaligned(&batch[..HALF_BYTES]);
+            let high = pod_read_unaligned(&batch[second_half..second_half + HALF_BYTES]);
+            let words = _mm256_shuffle_epi8(_mm256_set_m128i(high, low), shuffle);
+            cast(_mm256_and_si256(_mm256_srlv_epi32(words, shifts), mask))
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_ways_give_the_cells_bit_for_bit_at_every_width_and_length() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for (bits, batches) in (0..=MOST_BITS).flat_map(|bits| [1, 2, 5, 32].map(|batches| (bits, batches))) {
+            let bytes: Vec<u8> = (0..bits * batches).map(|_| random.u8(..)).collect();
+            let bit = |place: usize| u32::from(bytes[place / 8] >> (place % 8) & 1);
+            let cell = |n: usize| (0..bits).map(|place| bit(n * bits + place) << place).sum::<u32>();
+            for way in [spread, spread_plainly] {
+                let mut out = vec![[u32::MAX; BATCH]; batches];
+                way(&bytes, bits, &mut out);
+                assert!(out.as_flattened().iter().copied().eq((0..batches * BATCH).map(cell)), "{bits} bits");
+            }
+        }
+    }
+}
