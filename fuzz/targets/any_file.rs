@@ -20,6 +20,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(files) = Files::open([path]) {
         let _ = read_samples(&files, is_csv);
         let _ = analyse_events(&files);
+        let _ = cut_spans(&files);
     }
     // An expected period changes how a CSV's times are understood.
     if is_csv && let Ok(files) = Options::new().expected_period_ns(100_000).open([path]) {
@@ -56,4 +57,14 @@ fn analyse_events(files: &Files) -> Result<(), Error> {
     })?;
     files.incidents(events)?;
     Ok(())
+}
+
+fn cut_spans(files: &Files) -> Result<(), Error> {
+    // Each cut reads the whole file, so one is enough.
+    let Some(span) = files.spans()?.into_iter().next() else { return Ok(()) };
+    Analysis::of(&files.excerpt(&span)?)?;
+    let (Some(begin_ns), Some(end_ns)) = (span.begin_utc_ns(), span.end_utc_ns()) else { return Ok(()) };
+    let later_half = files.between(begin_ns.midpoint(end_ns), end_ns)?;
+    read_samples(&later_half.without_thinned()?, false)?;
+    later_half.write_recording(std::io::sink()).map(drop)
 }

@@ -103,6 +103,9 @@ typedef void (*traceback_subscriber)(const struct traceback_event *event, void *
 // The device is away or hung and has never given a sample, so a trigger has no history to capture.
 #define TRACEBACK_NO_SAMPLE 11
 
+// The look-back has no sample of the span.
+#define TRACEBACK_NOT_HELD 12
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -176,6 +179,17 @@ void traceback_counters_free(struct traceback_counters *counters);
 traceback_status traceback_trigger(const struct traceback_engine *engine,
                                    const char *reason);
 
+// Saves a past span of the look-back into the recording, as an event that begins at `utc_ns` and lasts for
+// `duration_ns`, or for one depth of samples if that is 0. Whatever part of it is held is saved; if none is, the
+// status is `TRACEBACK_NOT_HELD`. It needs `traceback_options_keep`, and `reason` is as for `traceback_trigger`.
+// This waits until the recording has taken the span, so it is not for a poll loop.
+//
+// Threads: any number at once.
+traceback_status traceback_trigger_at(const struct traceback_engine *engine,
+                                      const char *reason,
+                                      uint64_t utc_ns,
+                                      uint64_t duration_ns);
+
 // The live statistics. This allocates, but never delays the engine. After a failure they are all zero.
 //
 // Threads: any number at once.
@@ -242,6 +256,14 @@ traceback_status traceback_options_max_disk(struct traceback_options *options, u
 // Threads: one at a time.
 traceback_status traceback_options_max_write(struct traceback_options *options,
                                              uint64_t bytes);
+
+// Keeps every sample of the last `ns` in memory, and older ones thinned, for `traceback_trigger_at`. That takes at
+// most `bytes`, or 384 MiB for each device if that is 0.
+//
+// Threads: one at a time.
+traceback_status traceback_options_keep(struct traceback_options *options,
+                                        uint64_t ns,
+                                        uint64_t bytes);
 
 // How often new samples are judged. The default is 20 ms.
 //

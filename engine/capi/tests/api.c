@@ -50,6 +50,35 @@ static void record_beside_a_device(void)
 	traceback_options_free(options);
 }
 
+static void save_a_past_span(void)
+{
+	const uint64_t millisecond = 1000000, start = traceback_now_ns() - 500 * millisecond;
+	traceback_options *options = traceback_options_new();
+	traceback_engine *engine;
+	traceback_input *input;
+	traceback_stats stats;
+	uint64_t value;
+
+	assert(!traceback_options_rules_text(options, RULES("app:n")) && !traceback_options_recording(options, "past.tbr"));
+	assert(!traceback_start_push(options, &engine, &input));
+	assert(traceback_trigger_at(engine, NULL, start, 0) == TRACEBACK_BAD_CONFIG && !traceback_stop(engine, NULL));
+	traceback_input_free(input);
+
+	assert(traceback_options_keep(NULL, 1, 0) == TRACEBACK_NULL_ARGUMENT && !traceback_options_keep(options, 600000 * millisecond, 0));
+	assert(!traceback_start_push(options, &engine, &input));
+	for (value = 0; value < 100; value++)
+		assert(!traceback_push(input, start + value * millisecond, &value, 1));
+	do
+		assert(!sleep(1) && !traceback_get_stats(engine, &stats));
+	while (stats.samples < 100);
+	assert(traceback_trigger_at(NULL, NULL, start, 0) == TRACEBACK_NULL_ARGUMENT);
+	assert(traceback_trigger_at(engine, "too early", start - 60000 * millisecond, 0) == TRACEBACK_NOT_HELD);
+	assert(!traceback_trigger_at(engine, "a late page", start + 50 * millisecond, 10 * millisecond));
+	assert(!traceback_stop(engine, NULL));
+	traceback_input_free(input);
+	traceback_options_free(options);
+}
+
 int main(void)
 {
 	traceback_engine *engine, *second;
@@ -85,6 +114,7 @@ int main(void)
 	assert(!traceback_start_device(options, &engine, "lo") && !traceback_stop(engine, NULL));
 
 	record_beside_a_device();
+	save_a_past_span();
 
 	assert(!traceback_options_rules_text(options, RULES("app:n")) && !traceback_start_counters(options, &engine, workers, 2));
 	traceback_add(workers[0], 0, 5);

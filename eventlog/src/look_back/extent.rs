@@ -6,9 +6,10 @@ use std::sync::Arc;
 use traceback_rows::{sample, time_ns};
 
 use super::STEP_NS;
-use super::segment::{Bounds, Label, Segment, clock_of};
+use super::segment::{Bounds, Label, Placed, Segment, clock_of};
 use super::store::{Shared, ShelfId};
-use crate::note::{Clock, Note};
+use crate::note::{Cause, Clock, Note};
+use crate::recording::Block;
 use crate::window_info::StepColumns;
 
 /// One row, and when it was taken.
@@ -71,6 +72,37 @@ impl Extent {
             _ => self,
         }
     }
+
+    /// How many samples the source lost between its first row and its last. Those that were lost on the way to the
+    /// look-back are left out, since each such gap has a note with its count.
+    pub fn lost_by_source(&self, look_back: &impl Shared, shelf: ShelfId) -> u64 {
+        let (mut counted_to, mut accounted_for) = (self.first.sample, 0);
+        let mut next = Some(self.first_segment.clone());
+        while let Some(segment) = next.take().filter(|_| counted_to < self.last.sample) {
+            let wanted = counted_to + 1..=self.last.sample;
+            accounted_for += samples_accounted_for(&segment, &wanted);
+            counted_to = counted_to.max(segment.label.bounds.map_or(0, |bounds| bounds.last_sample));
+            next =
+                look_back.hold().shelf(shelf).and_then(|it| it.segment_from(segment.label.numbers.end() + 1));
+        }
+        (self.last.sample - self.first.sample).saturating_sub(accounted_for)
+    }
+}
+
+/// How many of the `wanted` samples a segment has, or has a note for that does not blame the source.
+fn samples_accounted_for(segment: &Segment, wanted: &RangeInclusive<u64>) -> u64 {
+    let rows_of_gap = |placed: Placed| match placed.note {
+        Note::Gap(gap) if gap.cause != Cause::Device && wanted.contains(&gap.last_sample) => gap.rows,
+        _ => 0,
+    };
+    let in_gaps: u64 = segment.notes().map(rows_of_gap).sum();
+    let is_all_wanted =
+        |block: &Block| wanted.contains(&block.first_sample) && wanted.contains(&block.last_sample);
+    if let Some(block) = segment.block().filter(|block| !segment.label.is_thinned && is_all_wanted(block)) {
+        return in_gaps + block.rows as u64;
+    }
+    let points = points_of(segment).into_iter().filter(|point| wanted.contains(&point.sample));
+    in_gaps + points.map(|point| point.sample - point.first_sample + 1).sum::<u64>()
 }
 
 fn points_of(segment: &Segment) -> Vec<Point> {

@@ -221,7 +221,8 @@ impl<S: Shared> Planner<'_, S> {
             wall_ns: self.request.now_ns,
             ..Marker::default()
         };
-        let (begin, end) = (marker(extent.first), marker(extent.last));
+        let begin = marker(extent.first);
+        let end = Marker { lost: extent.lost_by_source(self.look_back, order.shelf), ..marker(extent.last) };
         let after =
             |marker: Marker, note| Placed { segment: 0, next_sample: marker.sample.saturating_add(1), note };
         let begins = reason.map_or(Note::Begin(begin), |reason| Note::Trigger(begin, reason));

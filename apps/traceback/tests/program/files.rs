@@ -186,3 +186,15 @@ fn the_golden_recording_of_format_2_reads_as_it_always_has() {
     let events = folder.lines(&format!("events --json {recording}"));
     assert_eq!([each(&events, "device"), each(&events, "begin_sample")], [["mlx5_11"], ["90"]]);
 }
+
+#[test]
+fn the_golden_window_and_saved_span_read_as_they_always_have() {
+    let folder = Folder::new();
+    let data = format!("{}/tests/data", env!("CARGO_MANIFEST_DIR"));
+    for (name, rules) in [("window", &["high"][..]), ("saved-span", &["high", "high", "manual"])] {
+        assert_has(&folder.run(&format!("verify {data}/{name}.tbr")).exits(0), &["sound"]);
+        let rows = std::fs::read_to_string(format!("{data}/{name}.csv")).unwrap();
+        assert!(folder.run(&format!("export {data}/{name}.tbr")).exits(0) == rows, "{name}");
+        assert_eq!(each(&folder.lines(&format!("events --json {data}/{name}.tbr")), "rule"), rules);
+    }
+}

@@ -166,6 +166,23 @@ fn a_past_span_becomes_an_event_of_the_recording_on_every_track() {
 }
 
 #[test]
+fn a_saved_span_counts_its_lost_samples_and_has_a_level_before_it_even_if_thinned() {
+    let folder = Folder::new();
+    write_rules(&folder, json!([{"name": "rx", "data_id": "port_rx_bytes"}]), json!([]));
+    let _recorder = keeping(&folder, "lose_every=700", "-d p0 --keep 500ms", 2.0);
+    folder.run("trigger --to unix:control --at 1500ms --duration 1400ms").says(0, &["thinned"]);
+    let (listed, shown) =
+        (&folder.lines("events events.tbr --json")[0], &folder.lines("show events.tbr --json")[0]);
+    let (begin, end) = (listed["begin_sample"].as_u64().unwrap(), listed["end_sample"].as_u64().unwrap());
+    let lost = (begin..=end).filter(|sample| sample % 700 == 699).count();
+    assert!(
+        lost > 0 && listed["lost_samples"] == lost && shown["lost_samples"] == lost,
+        "{lost}: {listed} {shown}"
+    );
+    assert!((9e6..11e6).contains(&shown["counters"][0]["before"].as_f64().unwrap()), "{shown}");
+}
+
+#[test]
 fn saved_spans_keep_within_the_disk_budget_and_the_days_writes() {
     let folder = Folder::new();
     let recorder =

@@ -37,9 +37,11 @@ impl Levels {
         let mut all = Vec::new();
         excerpt.for_each_trace(rows_before, |counter, trace| {
             let during = excerpt.while_matching(counter);
+            let thinned_mean = excerpt.thinned_before(counter).mean();
             all.push(Self {
                 counter: counter.clone(),
-                before: typical_level(counter, &trace),
+                before: typical_level(counter, &trace)
+                    .or(thinned_mean.map(|value| Level { value, duty_cycle: None })),
                 peak: during.max(),
                 trough: during.min(),
                 after: None,

@@ -37,6 +37,8 @@ pub struct Excerpt {
     pub(super) whole: Sheet,
     /// The samples that follow `moments`.
     pub(super) rest: Thinned,
+    /// Each counter's levels before the rule matched, on samples that the files have only thinned.
+    pub(super) thinned_before: Vec<Summary>,
     /// Each counter's levels while the rule matched.
     pub(super) while_matching: Vec<Summary>,
     /// The levels on the last samples of the event, on which the rule had stopped matching.
@@ -74,6 +76,7 @@ impl Excerpt {
             moments: Vec::new(),
             whole: Sheet::new(),
             rest: Thinned::new(event.run().key(), 1),
+            thinned_before: vec![Summary::default(); event.run().counters().len()],
             while_matching: vec![Summary::default(); event.run().counters().len()],
             after: Sheet::new(),
             tally: Tally::new(&event),
@@ -196,6 +199,10 @@ impl Excerpt {
 
     pub(crate) fn count_of(&self, counter: &Counter) -> Option<Count> {
         self.tally.count(&self.event, counter)
+    }
+
+    pub(crate) fn thinned_before(&self, counter: &Counter) -> Summary {
+        self.thinned_before[counter.index()]
     }
 
     pub(crate) fn while_matching(&self, counter: &Counter) -> Summary {

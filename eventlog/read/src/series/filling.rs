@@ -83,7 +83,9 @@ impl Filling {
         part.push_step(first, last, &summaries);
         part.coarsen_to(self.plan.max_buckets);
         let matching = &self.plan.matching_samples;
-        if first.sample <= *matching.end() && last.sample >= *matching.start() {
+        if last.sample < *matching.start() {
+            excerpt.thinned_before.iter_mut().zip(summaries).for_each(|(so_far, own)| so_far.merge(own));
+        } else if first.sample <= *matching.end() {
             excerpt.while_matching.iter_mut().zip(summaries).for_each(|(so_far, own)| so_far.merge(own));
         }
         excerpt.thinned_until = Some(last);
