@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use traceback_rows::{Layout, MAX_COUNTERS, Timeline, Timing};
 
 use crate::note::MANUAL_RULE;
-use crate::window_info::{StepColumns, WindowInfo};
+use crate::window_info::{HostClock, StepColumns, WINDOW_MARK, WindowInfo};
 
 /// A number that no rule has, and that all rules' numbers are below. It counts what is known of no one rule.
 pub const UNKNOWN_RULE: u32 = MANUAL_RULE - 1;
@@ -83,6 +83,9 @@ pub struct Header {
     /// Present if the rows were copied out of a look-back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub window: Option<WindowInfo>,
+    /// How its host's UTC stood against that of the host which fetched the rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host_clock: Option<HostClock>,
     /// Present if rows may be thinned. `counters` then ends in the [`StepColumns`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thinned: Option<ThinnedInfo>,
@@ -322,6 +325,12 @@ impl Header {
         self.track.as_ref().map_or(&self.run, |track| &track.of_run)
     }
 
+    /// The same, but for a window that of the run which it was copied from.
+    pub fn source_run(&self) -> &str {
+        let own = self.whole_run();
+        own.rsplit_once(WINDOW_MARK).filter(|_| self.window.is_some()).map_or(own, |(source, _)| source)
+    }
+
     /// Whether it shows, by coming in a file, that the run of an `earlier` header is over on all its tracks. A run
     /// goes on around the spans that are saved from it, and its headers may come in the middle of one.
     pub fn ends_run_of(&self, earlier: &Self) -> bool {
@@ -417,7 +426,7 @@ impl Header {
         for text in [&mut self.run, &mut self.version, &mut self.host, &mut self.device] {
             defuse(text);
         }
-        if let Some(clock) = self.window.as_mut().and_then(|window| window.host_clock.as_mut()) {
+        if let Some(clock) = &mut self.host_clock {
             defuse(&mut clock.against);
         }
         for counter in &mut self.counters {

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// A window's ID is that of its source, then this, and then the time at which it was made.
+pub(crate) const WINDOW_MARK: &str = "-w";
+
 /// Where a window's rows come from. All times are the recorder's UTC, in nanoseconds since 1970.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -16,9 +19,6 @@ pub struct WindowInfo {
     /// Whether it lies inside the recording of the run that it is from, among that run's own records.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub saved: bool,
-    /// How the recorder's UTC stood against that of the host which fetched the window.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub host_clock: Option<HostClock>,
 }
 
 /// One host's UTC against another's.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use traceback_diag_sampler::Source;
-use traceback_eventlog::{Stream, Timestamps};
+use traceback_eventlog::{HostClock, Stream, Timestamps};
 use traceback_rules::RuleSet;
 
 use super::config::{Config, Sampled};
@@ -159,6 +159,12 @@ impl Builder {
     /// Names the host that the samples are from. By default it is this one.
     pub fn host(mut self, name: &str) -> Self {
         self.settings.host = Some(name.to_owned());
+        self
+    }
+
+    /// Stores that the UTC of the samples' host is `offset_ns` ahead of that of the host called `against`, give or take `error_ns`.
+    pub fn host_clock(mut self, against: &str, offset_ns: i64, error_ns: u64) -> Self {
+        self.settings.host_clock = Some(HostClock { against: against.to_owned(), offset_ns, error_ns });
         self
     }
 

@@ -190,6 +190,7 @@ fn headers_for(specs: &[TrackSpec], settings: &Settings) -> Vec<Header> {
             track: (specs.len() > 1).then(|| TrackInfo { number, of_run: described.run.clone(), host_wide }),
             run: if number == 0 { described.run } else { format!("{}.{number}", described.run) },
             host: settings.host.clone().unwrap_or(described.host),
+            host_clock: settings.host_clock.clone(),
             masked: feed.is_masked(),
             mended: feed.is_mended(),
             timestamps: settings.timestamps.unwrap_or(usual_timestamps),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use traceback_eventlog::Timestamps;
+use traceback_eventlog::{HostClock, Timestamps};
 
 use crate::output::keeper::SharedLookBack;
 use crate::output::subscribers::Callback;
@@ -28,6 +28,7 @@ pub(crate) struct Settings {
     pub cpus: Option<Vec<usize>>,
     pub sampler_cpu: Option<usize>,
     pub host: Option<String>,
+    pub host_clock: Option<HostClock>,
     pub labels: BTreeMap<String, String>,
     /// For some devices, the labels that replace those.
     pub device_labels: BTreeMap<String, BTreeMap<String, String>>,
@@ -53,6 +54,7 @@ impl Default for Settings {
             cpus: None,
             sampler_cpu: None,
             host: None,
+            host_clock: None,
             labels: BTreeMap::new(),
             device_labels: BTreeMap::new(),
             subscribers: Vec::new(),

@@ -97,6 +97,11 @@ impl Run {
             && (self.track().is_some() || self.is_same_run(other))
     }
 
+    /// Whether both have the samples of one track, live or out of its look-back.
+    pub(crate) fn has_the_source_of(&self, other: &Self) -> bool {
+        self.header.source_run() == other.header.source_run() && self.track() == other.track()
+    }
+
     /// Whether it is a track of the host's own counters, which belong with every device.
     pub fn is_host_wide(&self) -> bool {
         self.header.track.as_ref().is_some_and(|track| track.host_wide)
@@ -154,13 +159,18 @@ impl Run {
     }
 
     /// Whether it is a span that was fetched from a look-back, or saved from one, and not a start of a recorder.
-    pub fn is_from_a_look_back(&self) -> bool {
+    pub(crate) fn is_from_a_look_back(&self) -> bool {
         self.header.window.is_some()
+    }
+
+    /// Whether it is a past span that was saved as an event. That begins when someone chose, and not when anything happened.
+    pub fn is_a_saved_span(&self) -> bool {
+        self.is_from_a_look_back() && !self.keeps_all_samples()
     }
 
     /// How its host's clock stood against that of the host which fetched it, if one did.
     pub fn host_clock(&self) -> Option<HostClock<'_>> {
-        let clock = self.header.window.as_ref()?.host_clock.as_ref()?;
+        let clock = self.header.host_clock.as_ref()?;
         Some(HostClock { against: &clock.against, offset_ns: clock.offset_ns, error_ns: clock.error_ns })
     }
 

@@ -13,7 +13,7 @@ use super::store::{Reach, Shared, ShelfId};
 use super::track_copy::{Events, Order, Thinning, TrackCopy};
 use crate::header::{Header, MANUAL_RULE_NAME, RuleInfo};
 use crate::note::{MANUAL_RULE, Marker, Note, Reason};
-use crate::window_info::{HostClock, WindowInfo};
+use crate::window_info::{HostClock, WINDOW_MARK, WindowInfo};
 
 /// The number of the echo on the other tracks of a saved span, whose headers have no other rule.
 const SAVED_ECHO: u32 = 0;
@@ -245,7 +245,7 @@ impl<S: Shared> Planner<'_, S> {
             header = columns::thinned_header(header, longest_ns);
         }
         let saved = self.request.saved_as.is_some();
-        let run = format!("{}-w{:x}", header.whole_run(), self.request.now_ns);
+        let run = format!("{}{WINDOW_MARK}{:x}", header.whole_run(), self.request.now_ns);
         header.run = if number == 0 { run.clone() } else { format!("{run}.{number}") };
         if let Some(track) = &mut header.track {
             track.number = number;
@@ -258,8 +258,8 @@ impl<S: Shared> Planner<'_, S> {
             last_utc_ns: order.extent.as_ref().map(|extent| extent.last.utc_ns()),
             thinned_until_utc_ns,
             saved,
-            host_clock: self.request.host_clock.clone(),
         });
+        header.host_clock = self.request.host_clock.clone();
         header.defuse();
         order.header = Arc::new(header);
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 use traceback_read::{Event, Files, Format as RecorderFormat, Run};
 
-use super::time_range::TimeRange;
+use super::time_range::{self, TimeRange};
 use crate::export::Destination;
 use crate::export::columnar::Parquet;
 use crate::export::lines::Lines;
@@ -118,6 +118,14 @@ pub fn run(args: &Args) -> Result<()> {
         None => None,
     };
     let event = event.as_ref();
+    // A whole recording's text log has none of its saved spans.
+    let run = event.map(Event::run).or(files.runs().next());
+    let may_be_thinned = args.range.is_given() || run.is_some_and(|run| run.thinned_step_ns().is_some());
+    let files = match format {
+        Format::Text if may_be_thinned => time_range::without_thinned(&files, "a text log cannot mark them")?,
+        Format::Csv | Format::Jsonl | Format::Parquet if event.is_none() => files.without_repeats()?,
+        _ => files,
+    };
     if let Some(omitted) = event.and_then(phrases::omitted) {
         tracing::warn!("{omitted}");
     }

@@ -42,7 +42,7 @@ pub fn run(args: &Args) -> Result<()> {
 /// The samples outside events are charted where a span is asked for, and wherever the files have them all.
 fn spans_to_chart(range: &TimeRange, files: &Files) -> Result<Vec<Event>> {
     if range.is_given() {
-        return Ok(range.cut(files)?.spans()?);
+        return Ok(range.cut(files)?.without_repeats()?.spans()?);
     }
     let mut spans = if files.runs().any(Run::keeps_all_samples) { files.spans()? } else { Vec::new() };
     spans.retain(|span| span.run().keeps_all_samples());

@@ -63,7 +63,7 @@ pub fn run(args: &Args) -> Result<()> {
         if request.event_number.is_some() {
             return Err(usage("give an event's number or a span with --since and --until, and not both"));
         }
-        return show_span(args, &files, &args.range.cut(&files)?.spans()?, &losses);
+        return show_span(args, &files, &args.range.cut(&files)?.without_repeats()?.spans()?, &losses);
     }
     let chosen = match reading::choose_event(&files, request.event_number) {
         Err(error) if error.is::<reading::NoEvents>() && request.event_number.is_none() => {

@@ -1,7 +1,9 @@
 //! `--since` and `--until`: the events, or the samples, that lie between them.
 
 use anyhow::{Result, bail, ensure};
-use traceback_read::{Event, Files};
+use traceback_read::{Event, Files, Run};
+
+use crate::export::table::THINNED_SAMPLES;
 
 use crate::times::{parse_since, parse_until};
 use crate::usage::usage;
@@ -49,27 +51,13 @@ impl TimeRange {
 
     /// The same without thinned samples, on which no rule can be judged.
     pub fn cut_for_rules(&self, files: &Files) -> Result<Files> {
-        let cut = self.cut(files)?;
-        if cut.runs().all(|run| run.thinned_step_ns().is_none()) {
-            return Ok(cut);
-        }
-        let whole = cut.without_thinned()?;
-        let spans = whole.spans()?;
+        let cut = self.cut(files)?.without_repeats()?;
+        let is_marked = |run: &Run| run.counter(THINNED_SAMPLES).is_some();
         ensure!(
-            !spans.is_empty(),
-            "these samples are all thinned, and a rule can be judged only on whole ones"
+            !cut.runs().any(is_marked),
+            "this table has thinned rows, on which no rule can be judged; give the recording that it was exported from"
         );
-        if let Some(last_to_begin) =
-            spans.iter().filter(|it| it.run().thinned_step_ns().is_some()).max_by_key(|it| it.begin_utc_ns())
-        {
-            tracing::warn!(
-                "thinned samples are left out, so some data begins only at {}",
-                when::begin(last_to_begin)
-            );
-        } else {
-            tracing::warn!("thinned samples are left out");
-        }
-        Ok(whole)
+        without_thinned(&cut, "a rule can be judged only on whole ones")
     }
 
     /// Why it cannot be told for sure whether `event` lies in the range, if there is a range.
@@ -93,6 +81,30 @@ impl TimeRange {
         self.since.is_none_or(|since| since <= latest_ns)
             && self.until.is_none_or(|until| earliest_ns <= until)
     }
+}
+
+/// The same files without thinned samples, with a warning if they have any. `why` ends a sentence on such samples.
+pub fn without_thinned(files: &Files, why: &str) -> Result<Files> {
+    if files.runs().all(|run| run.thinned_step_ns().is_none()) {
+        return Ok(files.clone());
+    }
+    let whole = files.without_thinned()?;
+    let (before, after) = (files.spans()?, whole.spans()?);
+    ensure!(!after.is_empty(), "these samples are all thinned, and {why}");
+    let is_as_before = |span: &&Event| {
+        before.iter().any(|it| it.run().id() == span.run().id() && it.begin_sample() == span.begin_sample())
+    };
+    if let Some(shortened) =
+        after.iter().filter(|span| !is_as_before(span)).max_by_key(|it| it.begin_utc_ns())
+    {
+        tracing::warn!(
+            "thinned samples are left out, so some data begins only at {}",
+            when::begin(shortened)
+        );
+    } else if after.len() < before.len() {
+        tracing::warn!("thinned samples are left out");
+    }
+    Ok(whole)
 }
 
 fn what_is_covered(files: &Files) -> Result<String> {

@@ -39,6 +39,9 @@ pub struct Column {
     part: Part,
 }
 
+/// The column that marks thinned rows.
+pub const THINNED_SAMPLES: &str = "thinned_samples";
+
 /// What a column tells of its counter.
 #[derive(Clone)]
 enum Part {
@@ -164,7 +167,7 @@ impl Table {
     pub fn add_step_columns(&mut self) {
         let readings = self.columns.clone();
         self.columns.push(Column {
-            name: "thinned_samples".to_owned(),
+            name: THINNED_SAMPLES.to_owned(),
             is_rate: false,
             unit: None,
             part: Part::Samples,

@@ -87,11 +87,14 @@ fn change_of(levels: &Levels) -> Option<String> {
         let total = totals::Total::of(levels);
         return levels.count.filter(|count| count.rise > 0).map(|_| format!("counted {}", total.text));
     }
-    let before = levels.before?.value;
+    let in_units = |level: f32| levels.counter.in_units(level.into());
+    let Some(before) = levels.before.map(|before| before.value) else {
+        let (trough, peak) = (in_units(levels.trough?), in_units(levels.peak?));
+        return (trough != peak).then(|| format!("was between {trough} and {peak}"));
+    };
     let furthest = [levels.peak?, levels.trough?]
         .into_iter()
         .max_by(|a, b| (a - before).abs().total_cmp(&(b - before).abs()))?;
-    let in_units = |level: f32| levels.counter.in_units(level.into());
     (in_units(furthest) != in_units(before))
         .then(|| format!("was {}, and reached {}", in_units(before), in_units(furthest)))
 }

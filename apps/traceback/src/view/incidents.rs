@@ -46,7 +46,11 @@ fn about_host_clocks(incidents: &[Incident]) -> String {
 fn write_table(out: &mut impl Write, number: usize, incident: &Incident) -> io::Result<()> {
     let parties = incident.parties.iter().map(|party| &party.event);
     let first_event = parties.clone().min_by_key(|event| event.clock().to_utc_ns(event.begin_ns()));
-    let begin = first_event.map(when::begin).unwrap_or_default();
+    let begin = match first_event {
+        // The incident's own time has the hosts' offsets taken off.
+        Some(event) if Certainty::of(event) == Certainty::Utc => phrases::time(incident.begin_utc_ns),
+        event => event.map(when::begin).unwrap_or_default(),
+    };
     let events = count(incident.events, "event");
     let recorders = count(incident.parties.len() as u64, "recorder");
     writeln!(out, "Incident {number}: {begin}, {events} from {recorders}")?;
@@ -62,6 +66,10 @@ fn write_table(out: &mut impl Write, number: usize, incident: &Incident) -> io::
 
 /// The cells under [`TITLES`] for `party`, which is one of `parties`.
 fn row(party: &Party, parties: &[Party]) -> Vec<String> {
+    if !party.has_onset() {
+        let (place, title) = (phrases::place(party.event.run()), phrases::title(&party.event));
+        return ["", "none found", "", &place, "-", &title, &file_name(party)].map(String::from).to_vec();
+    }
     let is_tied = parties.iter().filter(|other| other.rank == party.rank).count() > 1;
     let error = match party.error_ns {
         Some(ns) => format!("±{}", duration_text(ns as f64)),
@@ -145,7 +153,7 @@ impl<'a> PartyJson<'a> {
             rule: phrases::title(&party.event),
             counter: party.first_to_move.as_ref().map(Counter::name),
             onset_ns: party.onset_utc_ns,
-            onset_utc_ns: party.event.clock().is_known().then_some(party.onset_utc_ns),
+            onset_utc_ns: (party.has_onset() && party.event.clock().is_known()).then_some(party.onset_utc_ns),
             error_ns: party.error_ns,
             host_offset_ns: run.host_clock().map(|clock| clock.offset_ns),
         }

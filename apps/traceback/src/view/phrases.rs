@@ -46,7 +46,8 @@ pub fn thinned(excerpt: &Excerpt) -> Option<String> {
 /// A sentence on the samples that a span lacks, if it does.
 pub fn missing_from_span(excerpt: &Excerpt) -> Option<String> {
     let samples = count(Some(excerpt.lost_samples()).filter(|&lost| lost > 0)?, "sample");
-    Some(if excerpt.event().run().keeps_all_samples() {
+    let run = excerpt.event().run();
+    Some(if run.keeps_all_samples() || run.is_a_saved_span() {
         format!("It lacks {samples}.")
     } else {
         format!("It lacks {samples}, since only the captures of events were kept.")

@@ -45,6 +45,8 @@ pub struct Overview<'a> {
 pub struct Range {
     pub counter: Counter,
     pub levels: Summary,
+    /// That of `levels`, unless thinning has left it unknown.
+    pub mean: Option<f32>,
     /// About when it first had its greatest level.
     pub greatest_at: Option<Moment>,
     pub count: Option<Count>,
@@ -56,8 +58,11 @@ impl<'a> Overview<'a> {
         let samples = span.end_sample().unwrap_or(0).saturating_sub(span.begin_sample());
         let buckets = excerpt.buckets(0..excerpt.points(), samples / BUCKETS)?;
         let analysis = Analysis::of(excerpt)?;
-        let counters =
-            analysis.levels().iter().map(|it| Range::of(&it.counter, it.count, &buckets)).collect();
+        let counters = analysis
+            .levels()
+            .iter()
+            .map(|it| Range::of(&it.counter, it.count, &buckets, excerpt.thinned_until().is_some()))
+            .collect();
         Ok(Self { excerpt, analysis, counters })
     }
 
@@ -66,7 +71,7 @@ impl<'a> Overview<'a> {
         let span = self.excerpt.event();
         let run = span.run();
         let utc_of = |moment: Moment| span.utc_ns_at(moment.sample, moment.time_ns);
-        let counter_json = |Range { counter, levels, greatest_at, count }: &Range| {
+        let counter_json = |Range { counter, levels, mean, greatest_at, count }: &Range| {
             let levels = if run.has_times() || counter.is_gauge() { *levels } else { Summary::default() };
             CounterJson {
                 counter: counter.name().to_owned(),
@@ -74,7 +79,7 @@ impl<'a> Overview<'a> {
                 unit: counter.unit().map(str::to_owned),
                 per: counter.per().map(str::to_owned),
                 trough: levels.min(),
-                mean: levels.mean(),
+                mean: levels.mean().and(*mean),
                 peak: levels.max(),
                 peak_utc_ns: greatest_at.and_then(utc_of),
                 total: count.map(|count| count.rise),
@@ -97,9 +102,14 @@ impl<'a> Overview<'a> {
 }
 
 impl Range {
-    fn of(counter: &Counter, count: Option<Count>, buckets: &[Bucket]) -> Self {
-        let mut range =
-            Self { counter: counter.clone(), levels: Summary::default(), greatest_at: None, count };
+    fn of(counter: &Counter, count: Option<Count>, buckets: &[Bucket], is_thinned: bool) -> Self {
+        let mut range = Self {
+            counter: counter.clone(),
+            levels: Summary::default(),
+            mean: None,
+            greatest_at: None,
+            count,
+        };
         for bucket in buckets {
             let own = bucket.summary(counter);
             if own.max() > range.levels.max() {
@@ -107,6 +117,9 @@ impl Range {
             }
             range.levels.merge(own);
         }
+        // A step has a total's exact rise, but of a gauge only the last value and the extremes.
+        let is_known = !is_thinned || count.is_some() || range.levels.min() == range.levels.max();
+        range.mean = range.levels.mean().filter(|_| is_known);
         range
     }
 }

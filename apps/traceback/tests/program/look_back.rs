@@ -103,6 +103,14 @@ fn a_spike_of_one_sample_survives_thinning_and_every_view_says_that_it_is_thinne
     let replayed = folder.run("replay span.tbr --json");
     assert_has(&replayed.err, &["thinned samples are left out"]);
     assert!((1..3).contains(&replayed.exits(0).lines().count()));
+    assert!(track["counters"][0]["mean"].is_f64() && track["counters"][1]["mean"].is_null(), "{track}");
+    let last_ns = track["end_utc_ns"].as_u64().unwrap();
+    assert!(
+        !folder.run(&format!("replay span.tbr --since {}", last_ns - SECOND_NS / 10)).err.contains("thinned")
+    );
+    folder.run("export span.tbr -o span.log").says(0, &["thinned samples are left out"]);
+    folder.run("export span.tbr -o span.csv").exits(0);
+    folder.run("replay span.csv").says(1, &["this table has thinned rows"]);
 
     folder.run("fetch --to unix:control --since 1s --step 100ms --counters level -o steps.tbr").exits(0);
     let table = folder.run("export steps.tbr").exits(0);
@@ -179,7 +187,71 @@ fn a_saved_span_counts_its_lost_samples_and_has_a_level_before_it_even_if_thinne
         lost > 0 && listed["lost_samples"] == lost && shown["lost_samples"] == lost,
         "{lost}: {listed} {shown}"
     );
-    assert!((9e6..11e6).contains(&shown["counters"][0]["before"].as_f64().unwrap()), "{shown}");
+    assert!((9e6..11e6).contains(&shown["counters"][0]["before"]["value"].as_f64().unwrap()), "{shown}");
+}
+
+#[test]
+fn an_event_that_outlasts_a_thinned_window_has_lost_nothing_and_shows_on_the_other_tracks() {
+    let folder = Folder::new();
+    let _recorder = keeping(&folder, "cycle=100000,high=99000", "-d 'mlx5_*' --keep 100ms", 1.0);
+    folder.run("fetch --to unix:control --since 1h --until 400ms -o open.tbr").exits(0);
+    let event = &folder.lines("events open.tbr --json")[0];
+    assert!(event["end_sample"].is_null() && event["lost_samples"] == 0, "{event}");
+    assert_has(&folder.run("show open.tbr 1").exits(0), &["On the other tracks", "level  was"]);
+}
+
+#[test]
+fn samples_that_a_saved_span_repeats_are_exported_and_judged_once() {
+    for flags in ["", "--record-all"] {
+        let folder = Folder::new();
+        let recorder = keeping(&folder, "cycle=3000,high=100", &format!("-d p0 --keep 1m {flags}"), 1.6);
+        let at_ns = now_ns() - 3 * SECOND_NS / 2;
+        for (later_ns, duration) in [(0, "600ms"), (SECOND_NS / 2, "700ms")] {
+            folder
+                .run(&format!("trigger --to unix:control --at {} --duration {duration}", at_ns + later_ns))
+                .exits(0);
+        }
+        recorder.stop().exits(0);
+        let mut samples = folder.samples("events.tbr");
+        samples.sort_unstable();
+        assert!(samples.len() > 12_000 && samples.windows(2).all(|pair| pair[0] < pair[1]), "{flags}");
+        let span = format!("events.tbr --since {} --until {}", at_ns + SECOND_NS / 2, at_ns + 1_100_000_000);
+        assert_eq!(folder.lines(&format!("show {span} --json"))[0]["tracks"].as_array().unwrap().len(), 1);
+        let mut begins = each(&folder.lines(&format!("replay {span} --json")), "begin_sample");
+        let listed = begins.len();
+        begins.sort();
+        begins.dedup();
+        assert!((2..=3).contains(&listed) && begins.len() == listed, "{flags}: {begins:?}");
+    }
+}
+
+#[test]
+fn hosts_are_ranked_by_where_they_moved_inside_their_saved_spans() {
+    use std::time::Duration;
+    use traceback_engine::{Config, Engine};
+
+    let folder = Folder::new();
+    let start_ns = now_ns() - 100 * SECOND_NS;
+    for (host, rise_ms) in [("quiet", u64::MAX), ("bystander", 14_500), ("culprit", 14_000)] {
+        let builder = Engine::builder(Config::new(Duration::from_millis(1), 300).gauge("level")).host(host);
+        let builder = builder.keep(Duration::from_secs(60)).recording(folder.path(&format!("{host}.tbr")));
+        let (engine, mut input) = builder.start_push().unwrap();
+        for ms in 0..16_000 {
+            input.push(start_ns + ms * 1_000_000, &[u64::from(ms >= rise_ms)]).unwrap();
+        }
+        until("the samples to be judged", || engine.handle().stats().samples == 16_000);
+        engine.handle().trigger_at("", start_ns + SECOND_NS, Some(Duration::from_millis(14_900))).unwrap();
+    }
+    let hosts = folder.lines("events . --incidents --json")[0]["hosts"].as_array().unwrap().clone();
+    assert_eq!(
+        [each(&hosts, "host"), each(&hosts, "rank")],
+        [["culprit", "bystander", "quiet"], ["1", "2", "3"]]
+    );
+    assert!(
+        hosts[0]["onset_utc_ns"] == start_ns + 14 * SECOND_NS && hosts[2]["onset_utc_ns"].is_null(),
+        "{hosts:?}"
+    );
+    assert_has(&folder.run("events . --incidents").exits(0), &["+500 ms", "none found"]);
 }
 
 #[test]
@@ -352,7 +424,22 @@ fn a_culprit_whose_clock_is_ahead_still_comes_before_its_bystander() {
     assert_eq!([each(&hosts, "host"), each(&hosts, "rank")], [["culprit", "bystander"], ["1", "2"]]);
     let error_ns = hosts[0]["error_ns"].as_u64().unwrap();
     assert!(hosts[0]["host_offset_ns"].as_u64().unwrap().abs_diff(600_000_000) <= error_ns, "{hosts:?}");
-    assert_has(&folder.run("events out --incidents").exits(0), &["corrected by the offset"]);
+    let incident = &folder.lines("events out --incidents --json")[0];
+    let text = folder.run("events out --incidents").exits(0);
+    let shown_ns = text.split([' ', ',']).nth(2).and_then(traceback_read::date_ns).unwrap();
+    assert_eq!(shown_ns / 1000, incident["begin_utc_ns"].as_u64().unwrap() / 1000);
+    assert_has(&text, &["corrected by the offset"]);
+
+    write_rules(
+        &folder,
+        json!([{"name": "level", "data_id": "app:level"}]),
+        json!([rule("up", "level", "gt", 0)]),
+    );
+    for host in ["culprit", "bystander"] {
+        folder.run(&format!("replay out/{host}.tbr -o {host}.tbr")).exits(0);
+    }
+    let replayed = folder.lines("events bystander.tbr culprit.tbr --incidents --json");
+    assert_eq!(each(replayed[0]["hosts"].as_array().unwrap(), "host"), ["culprit", "bystander"]);
 
     let whole = std::fs::read(folder.path("out/culprit.tbr")).unwrap();
     mock_recorder(&folder, "dying", 0, move |_| whole[..whole.len() - 16].to_vec());

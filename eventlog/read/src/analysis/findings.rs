@@ -33,6 +33,8 @@ pub struct Analysis {
     pub(super) has_earlier_history: bool,
     /// Whether the samples before the event's begin are thinned, so that there is nothing to search.
     pub(super) has_thinned_history: bool,
+    /// How many samples of a saved span were searched, if it has more.
+    pub(super) searched_of_span: Option<usize>,
     history_ns: f64,
     counted_ns: f64,
 }
@@ -55,6 +57,10 @@ impl Analysis {
             history_rows: trigger,
             has_earlier_history: excerpt.whole_points().start > 0 && trigger > 0,
             has_thinned_history: excerpt.thinned_until().is_some() && trigger < TRUSTED_HISTORY_ROWS,
+            searched_of_span: (excerpt.event().run().is_a_saved_span()
+                && trigger > 0
+                && excerpt.whole_points().end < excerpt.points())
+            .then(|| moments.len() - trigger),
             history_ns: excerpt.history_ns(),
         };
         if analysis.history_rows >= MIN_HISTORY_ROWS {

@@ -39,7 +39,7 @@ pub struct Party {
     pub event: Event,
     /// The first file that starts with that event's run, if one does.
     pub path: Option<PathBuf>,
-    /// The counter that moved first, if any had moved by the event's begin.
+    /// The counter that moved first, if any had moved by the event's begin, or anywhere in a saved span.
     pub first_to_move: Option<Counter>,
     /// When that counter moved. If there is none, this is the event's begin.
     pub onset_utc_ns: u64,
@@ -154,7 +154,9 @@ impl Party {
     fn new(excerpt: &Excerpt, path: Option<&Path>, scale: Scale) -> Result<Self, Error> {
         let event = excerpt.event();
         let analysis = Analysis::of(excerpt)?;
-        let first_move = analysis.moves().first().filter(|first| first.onset.sample <= event.begin_sample());
+        let is_saved = event.run().is_a_saved_span();
+        let first_move =
+            analysis.moves().first().filter(|first| is_saved || first.onset.sample <= event.begin_sample());
         let onset_sample = first_move.map_or(event.begin_sample(), |first| first.onset.sample);
         let onset_ns = first_move.map_or(event.begin_ns(), |first| first.onset.time_ns);
         let onset_error_ns = first_move.map_or(event.run().period_ns(), |first| first.error_ns);
@@ -169,6 +171,12 @@ impl Party {
         })
     }
 
+    /// Whether anything is known to have happened at its onset. A saved span in which no move is found has only its
+    /// begin, so it comes after all others.
+    pub fn has_onset(&self) -> bool {
+        self.first_to_move.is_some() || !self.event.run().is_a_saved_span()
+    }
+
     fn earliest_onset_ns(&self) -> u64 {
         self.onset_utc_ns.saturating_sub(self.error_ns.unwrap_or(u64::MAX))
     }
@@ -181,7 +189,9 @@ impl Party {
 /// Sorts `parties` by onset, and ranks them. A new rank starts only where every party before it is certainly
 /// earlier than every party from it on.
 fn put_in_order(parties: &mut [Party]) {
-    parties.sort_by_key(|party| party.onset_utc_ns);
+    parties.sort_by_key(|party| (!party.has_onset(), party.onset_utc_ns));
+    let (parties, without_onset) = parties.split_at_mut(parties.partition_point(Party::has_onset));
+    without_onset.iter_mut().for_each(|party| party.rank = parties.len() + 1);
     let earliest_from = earliest_onsets_from_each(parties);
     let mut latest_before = 0;
     let mut rank = 1;

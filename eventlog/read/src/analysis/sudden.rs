@@ -97,7 +97,7 @@ pub fn brief_lead(trigger: usize) -> RangeInclusive<usize> {
 }
 
 /// The row, from `earliest` on, that parts `levels` into the two stretches whose means differ most surely.
-fn clearest_split(levels: &[f32], earliest: usize) -> Option<usize> {
+pub fn clearest_split(levels: &[f32], earliest: usize) -> Option<usize> {
     let total: f64 = levels.iter().copied().map(f64::from).sum();
     let mut sum_before = 0.0;
     let mut best = None;

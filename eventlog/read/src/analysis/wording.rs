@@ -43,6 +43,12 @@ impl Analysis {
             let analysed = samples_text(self.history_rows as u64);
             remarks.push(format!("Only the last {analysed} of the history were searched for moves."));
         }
+        if let Some(searched) = self.searched_of_span {
+            remarks.push(format!(
+                "Only the first {} of the span were searched for moves.",
+                samples_text(searched as u64)
+            ));
+        }
         if self.is_history_too_short() && !self.has_thinned_history {
             if !self.moves().is_empty() {
                 let history = self.history_text();

@@ -30,19 +30,24 @@ pub fn trace<'a>(files: &Files, run: &Run, open: impl Iterator<Item = &'a mut Ev
     for each in &mut traced {
         each.event.was_last_seen(each.event.begin_sample(), each.event.begin_ns(), 0);
     }
-    let layout = run.stored().layout();
+    let (header, layout) = (run.stored(), run.stored().layout());
     files.look_into(run, Some(first_sample..=u64::MAX), |item| {
         if let Item::Rows(block) = item
             && let Some(last) = layout.rows(block).next_back()
         {
             for Traced { event, rows } in &mut traced {
-                let earlier =
-                    layout.rows(block).take_while(|row| sample(row) <= event.begin_sample()).count();
                 if *rows == 0 && event.began_in_another_file {
                     // The rows up to this first one are in that file.
-                    *rows = sample(block).saturating_sub(event.begin_sample()).saturating_sub(1);
+                    *rows =
+                        header.first_sample_in(block).saturating_sub(event.begin_sample()).saturating_sub(1);
                 }
-                *rows += (layout.rows(block).len() - earlier) as u64;
+                // A thinned row stands for many samples, of which some may come before the begin.
+                let after_begin = |row: &[u64]| {
+                    sample(row)
+                        .saturating_sub(event.begin_sample())
+                        .min(header.thinned_samples(row).unwrap_or(1))
+                };
+                *rows = layout.rows(block).map(after_begin).fold(*rows, u64::saturating_add);
                 if *rows > 0 {
                     event.was_last_seen(sample(last), time_ns(last), *rows);
                 }

@@ -23,6 +23,8 @@ pub struct Stretch {
     pub clock: LocalClock,
     pub first: Stamp,
     pub last: Stamp,
+    /// The samples between those that are left out too.
+    pub holes: Vec<RangeInclusive<u64>>,
 }
 
 /// A stretch of each run that has any samples left.
@@ -49,12 +51,34 @@ impl Cut {
         Some(*own.start().max(wanted.start())..=*own.end().min(wanted.end()))
     }
 
-    /// What is left of `item`, whose rows have this `layout`.
-    pub fn trim<'a>(&self, run: &Run, layout: Layout, item: Item<'a>) -> Option<Item<'a>> {
-        let Item::Rows(rows) = item else { return self.has(run).then_some(item) };
-        let samples = self.samples_of(run)?;
-        let first = layout.rows(rows).position(|row| sample(row) >= *samples.start())?;
-        let last = layout.rows(rows).rposition(|row| sample(row) <= *samples.end())?;
-        (first <= last).then(|| Item::Rows(&rows[first * layout.width()..(last + 1) * layout.width()]))
+    pub fn holes_of(&self, run: &Run) -> &[RangeInclusive<u64>] {
+        self.stretches
+            .iter()
+            .find(|stretch| stretch.run.key() == run.key())
+            .map_or(&[], |stretch| &stretch.holes)
+    }
+
+    /// Gives `visit` what is left of `item`, whose rows have this `layout`.
+    pub fn trim<E>(
+        &self,
+        run: &Run,
+        layout: Layout,
+        item: Item,
+        mut visit: impl FnMut(Item) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let Item::Rows(mut rows) = item else { return if self.has(run) { visit(item) } else { Ok(()) } };
+        let Some(samples) = self.samples_of(run) else { return Ok(()) };
+        let holes = self.holes_of(run);
+        let is_left = |row: &[u64]| {
+            samples.contains(&sample(row)) && !holes.iter().any(|hole| hole.contains(&sample(row)))
+        };
+        while let Some(first) = layout.rows(rows).position(is_left) {
+            let from_first = &rows[first * layout.width()..];
+            let count = layout.rows(from_first).take_while(|row| is_left(row)).count();
+            let (left, later) = from_first.split_at(count * layout.width());
+            visit(Item::Rows(left))?;
+            rows = later;
+        }
+        Ok(())
     }
 }

@@ -244,7 +244,7 @@ impl Files {
             None => pass.read_all(&self.inputs, &mut visit)?,
             Some(cut) => pass.read_all(&self.inputs, &mut |run, item| {
                 let layout = if manner.derives { run.header().layout() } else { run.stored().layout() };
-                cut.trim(run, layout, item).map_or(Ok(()), |item| visit(run, item))
+                cut.trim(run, layout, item, |item| visit(run, item))
             })?,
         }
         if manner.measures_markers && pass.omitted.total() > 0 {

@@ -6,6 +6,7 @@ mod merge;
 mod meter;
 mod plan;
 mod readings;
+mod repeats;
 mod samples;
 mod sheet;
 mod spans;

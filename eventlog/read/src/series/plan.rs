@@ -43,6 +43,8 @@ impl Plan {
             // No part of a span matters more than another, so it is kept whole throughout or not at all.
             Some(end) if end - begin <= MAX_WHOLE_SPAN => end - begin,
             Some(_) => 0,
+            // What a saved span was saved for may lie anywhere in it.
+            None if event.run().is_a_saved_span() => MAX_WHOLE_SAMPLES,
             None => (2 * depth).clamp(MIN_WHOLE_SAMPLES, MAX_WHOLE_SAMPLES),
         };
         let last_whole = begin.saturating_add(whole_after_begin);

@@ -59,14 +59,18 @@ impl Files {
         Ok(stretches.iter().map(Event::of_stretch).collect())
     }
 
-    fn cut_to(&self, stretches: Vec<Stretch>) -> Self {
+    pub(super) fn cut_to(&self, stretches: Vec<Stretch>) -> Self {
         let mut files = self.clone();
         files.cut = Some(Arc::new(Cut { stretches }));
         files
     }
 
     /// For each run, the first and the last of the `wanted` samples that `keep` accepts.
-    fn stretches(&self, wanted: Wanted, keep: impl Fn(&Sample) -> bool) -> Result<Vec<Stretch>, Error> {
+    pub(super) fn stretches(
+        &self,
+        wanted: Wanted,
+        keep: impl Fn(&Sample) -> bool,
+    ) -> Result<Vec<Stretch>, Error> {
         let mut stretches: Vec<Stretch> = Vec::new();
         let mut current = None;
         self.read_wanted(wanted, |entry| {
@@ -80,6 +84,11 @@ impl Files {
                             clock: *sample.clock,
                             first: stamp,
                             last: stamp,
+                            holes: self
+                                .cut
+                                .as_ref()
+                                .map(|cut| cut.holes_of(sample.run).to_vec())
+                                .unwrap_or_default(),
                         });
                         stretches.len() - 1
                     });

@@ -36,7 +36,8 @@ impl Target {
         }
         let (name, port) =
             bare.split_once(':').map_or((bare, Ok(USUAL_PORT)), |(name, port)| (name, port.parse()));
-        let is_a_name = !name.is_empty()
+        // A bare number is a count of tasks, which the system would take for an address.
+        let is_a_name = !name.bytes().all(|byte| byte.is_ascii_digit())
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
         match port {
             Ok(port) if is_a_name => Ok(Self(format!("{}:{port}", name.to_ascii_lowercase()))),
@@ -57,7 +58,7 @@ impl fmt::Display for Target {
     }
 }
 
-/// Reads a file of addresses, with blanks, commas or lines between them. It may be an MPI host file, whose words such
+/// Reads a file of addresses, with blanks, commas or lines between them. It may be an Open MPI host file, whose words such
 /// as `slots=8` are passed over. A `#` begins a comment.
 pub fn read(path: &Path) -> Result<Vec<Target>> {
     let text = read_text(path)?;
@@ -105,7 +106,7 @@ mod tests {
 
     #[test]
     fn what_is_no_address_is_refused_with_its_line() {
-        for word in ["node[1-4]", "node1:http", "node1:70000", "https://node1", ":9464"] {
+        for word in ["8", "node[1-4]", "node1:http", "node1:70000", "https://node1", ":9464"] {
             let error = targets_in(&format!("good\n{word}\n")).unwrap_err().to_string();
             assert!(error.contains("line 2") && error.contains(word), "{error}");
         }

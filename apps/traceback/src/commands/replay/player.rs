@@ -129,6 +129,9 @@ impl Player {
             .host(data.host())
             .wait_on_overflow(true)
             .recording_to(setup.recording);
+        if let Some(clock) = data.host_clock() {
+            builder = builder.host_clock(clock.against, clock.offset_ns, clock.error_ns);
+        }
         for Track { data, .. } in &tracks {
             builder = builder.device_labels(data.device(), data.labels().clone());
         }

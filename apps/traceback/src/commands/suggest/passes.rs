@@ -17,7 +17,7 @@ pub fn each_sample(files: &Files, run: &Run, mut take: impl FnMut(Sample)) -> Re
             }
             Entry::Run(other) if !run.is_same_run(other) => {
                 return Err(usage(
-                    "these files hold more than one run, as any two CSV files do; give those of one, or its time with --since and --until",
+                    "these files hold more than one run, as any two CSV files do; give those of one, or a time within one with --since and --until",
                 ));
             }
             _ => {}

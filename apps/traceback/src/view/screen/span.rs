@@ -39,7 +39,14 @@ impl<W: Write> SpanScreen<W> {
         } else {
             String::new()
         };
-        canvas.paragraph(Style::Bold, &format!("{}{pace}", phrases::track(run)))?;
+        canvas.paragraph(
+            Style::Bold,
+            &format!(
+                "{}{pace}{}",
+                phrases::track(run),
+                if run.is_a_saved_span() { ", a saved span" } else { "" }
+            ),
+        )?;
         canvas.paragraph(
             Style::Plain,
             &format!("{} to {} ({})", when::begin(span), when::end(span), phrases::duration(span)),
@@ -52,6 +59,7 @@ impl<W: Write> SpanScreen<W> {
         {
             canvas.paragraph(Style::Yellow, &sentence)?;
         }
+
         let (still, others): (Vec<&Range>, Vec<&Range>) =
             track.counters.iter().partition(|it| it.levels.max().is_none_or(|max| max == 0.0));
         draw_charts(canvas, track, &others)?;
@@ -151,7 +159,7 @@ fn cells_of(span: &Event, range: &Range) -> [String; 4] {
     // The heading has the date, and the time is good only to a bucket.
     let time_of_day =
         at.split_once('T').and_then(|(_, time)| time.get(.."12:00:00.000".len())).unwrap_or(&at);
-    [text(range.levels.min()), text(range.levels.mean()), text(range.levels.max()), time_of_day.to_owned()]
+    [text(range.levels.min()), text(range.mean), text(range.levels.max()), time_of_day.to_owned()]
 }
 
 fn draw_totals(canvas: &mut Canvas<impl Write>, track: &Overview, ranges: &[&Range]) -> io::Result<()> {
