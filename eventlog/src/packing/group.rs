@@ -210,6 +210,18 @@ impl Group {
         length
     }
 
+    /// Writes what [`Group::pack`] would for `row` alone, which needs no cells. The group must be empty.
+    pub fn pack_lone_row(&mut self, row: &[u64], out: &mut [u8]) -> usize {
+        out[0] = 1;
+        let mut length = 1;
+        for (column, &word) in row.iter().enumerate() {
+            let above = self.strips[column / LANES].previous[column - self.first_column_of(column / LANES)];
+            length += Tag { bits: 0, least: (word as i64).wrapping_sub(above) }.write(&mut out[length..]);
+        }
+        self.follow(row);
+        length
+    }
+
     fn clear(&mut self) {
         for strip in &mut self.strips {
             strip.least = NO_LEAST;

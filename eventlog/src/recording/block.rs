@@ -78,8 +78,14 @@ impl BlockEncoder {
     /// Takes packed rows, whose groups are copied as they are.
     pub fn push_packed(&mut self, packed: Packed) {
         // Their groups follow their first row, so that row must be the block's latest.
-        self.push(packed.first);
-        self.end_group();
+        if self.rows > 0 && self.group.is_empty() {
+            let length = self.group.pack_lone_row(packed.first, &mut self.group_bytes);
+            self.body.extend_from_slice(&self.group_bytes[..length]);
+            self.rows += 1;
+        } else {
+            self.push(packed.first);
+            self.end_group();
+        }
         self.body.extend_from_slice(packed.groups);
         self.group.follow(packed.last);
         self.rows += packed.rows - 1;
