@@ -55,11 +55,10 @@ impl Tap {
         let mut ordinals = std::mem::replace(&mut self.first_unsent, end)..end;
         while !ordinals.is_empty() {
             let batch = history.take_rows(&mut ordinals, self.packer.most_rows());
-            match self.packer.pack(batch) {
-                Some(packed) => self.outlet.send(Message::Packed(packed)),
-                None => self.outlet.send(Message::Rows(batch)),
-            }
-            self.count(batch.len());
+            let packed = self.packer.pack(batch);
+            let words = packed.map_or(batch.len(), |packed| packed.words().len());
+            self.outlet.send(packed.map_or(Message::Rows(batch), Message::Packed));
+            self.count(words);
         }
     }
 

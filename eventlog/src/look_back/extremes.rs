@@ -1,10 +1,9 @@
 //! The least and the greatest of some levels, and how to find those of a column's cells without making rows of them.
 
+use super::scan::Scan;
+
 /// A larger difference, modulo 2^64, is a fall.
 pub(super) const GREATEST_RISE: u64 = i64::MAX as u64;
-
-/// So many cells add up within 32 bits, of which a vector holds twice as many as of 64.
-const CELLS_IN_A_SUM: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Extremes {
@@ -32,7 +31,7 @@ impl Extremes {
     }
 }
 
-/// Some rows of one column, whose differences are `least` plus each of `cells`. A cell has at most 25 bits.
+/// Some rows of one column, whose differences are `least` plus each of `cells`. There are at most 255, of at most 25 bits.
 #[derive(Clone, Copy)]
 pub(super) struct Differences<'a> {
     pub least: i64,
@@ -52,36 +51,11 @@ impl Differences<'_> {
     }
 
     /// The extremes of a total's rises, without its falls. `value` is as for a gauge.
-    #[allow(unsafe_code)]
+    #[inline]
     pub fn of_total(self, value: &mut u64) -> Extremes {
-        // On x86 the baseline has no instruction for the lesser of two vectors, so the loop is compiled a second time.
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") {
-            #[target_feature(enable = "avx2")]
-            fn scan_with_avx2(differences: Differences, value: &mut u64) -> Extremes {
-                differences.scan_total(value)
-            }
-            // SAFETY: the function needs only AVX2, and this processor was just found to have it.
-            return unsafe { scan_with_avx2(self, value) };
-        }
-        self.scan_total(value)
-    }
-
-    /// It is always inlined, so that it is compiled with its caller's vector instructions.
-    #[inline(always)]
-    fn scan_total(self, value: &mut u64) -> Extremes {
         // A cell below this is a fall. Taking it off makes such a cell wrap to above every other, with no branch.
         let first_rise = self.least.saturating_neg().clamp(0, 1 << 31) as u32;
-        let (mut lowest, mut highest, mut sum) = (u32::MAX, 0, 0u64);
-        for cells in self.cells.chunks(CELLS_IN_A_SUM) {
-            let mut part = 0u32;
-            for &cell in cells {
-                lowest = lowest.min(cell.wrapping_sub(first_rise));
-                highest = highest.max(cell);
-                part = part.wrapping_add(cell);
-            }
-            sum += u64::from(part);
-        }
+        let Scan { lowest, highest, sum } = Scan::of(self.cells, first_rise);
         *value =
             value.wrapping_add((self.least as u64).wrapping_mul(self.cells.len() as u64)).wrapping_add(sum);
         if highest < first_rise || self.cells.is_empty() {

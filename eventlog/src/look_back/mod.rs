@@ -14,7 +14,7 @@
 //!
 //! | Step | Files |
 //! |---|---|
-//! | Keep the stream | `store`, with `shelf`, `segment`, `thinner`, `extremes` and `storm` |
+//! | Keep the stream | `store`, with `shelf`, `segment`, `thinner`, `extremes`, `scan` and `storm` |
 //! | Find what is held of a span | `plan`, with `extent` and `columns` |
 //! | Copy that | `copy`, with `track_copy`; `file` makes a recording of it |
 
@@ -24,6 +24,7 @@ mod extent;
 mod extremes;
 mod file;
 mod plan;
+mod scan;
 mod segment;
 mod shelf;
 mod store;
