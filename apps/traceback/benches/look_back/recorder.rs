@@ -28,7 +28,7 @@ pub struct Sizes {
 impl Recorder {
     pub fn start(folder: &Path) -> Result<Self> {
         traceback_doca_sim::install(folder)?;
-        let counter = |column: u64| json!({"data_id": format!("{:#x}", STEADY + (column << 8))});
+        let counter = |column: u64| json!({"name": format!("counter {column}"), "data_id": format!("{:#x}", STEADY + (column << 8))});
         let rules = json!({
             "diag_sample_period_ns": 100_000,
             "sample_history_depth": 8192,
