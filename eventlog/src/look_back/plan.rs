@@ -226,7 +226,7 @@ impl<S: Shared> Planner<'_, S> {
         let after =
             |marker: Marker, note| Placed { segment: 0, next_sample: marker.sample.saturating_add(1), note };
         let begins = reason.map_or(Note::Begin(begin), |reason| Note::Trigger(begin, reason));
-        order.events = Events::Only([after(begin, begins), after(end, Note::End(end))]);
+        order.events = Events::Only(vec![after(begin, begins), after(end, Note::End(end))]);
         let oldest = begin.sample.saturating_add(1).saturating_sub(header.history_rows());
         order.extent = Some(extent.reaching_back_to(self.look_back, order.shelf, oldest));
     }

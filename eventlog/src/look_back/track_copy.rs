@@ -31,7 +31,7 @@ pub(super) enum Events {
     /// Those of the stream.
     OfTheRun,
     /// Only one that begins and ends with these notes. The stream's own are in the same recording already.
-    Only([Placed; 2]),
+    Only(Vec<Placed>),
 }
 
 /// What a [`TrackCopy`] is to copy.
