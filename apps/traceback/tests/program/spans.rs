@@ -26,7 +26,7 @@ fn a_recording_with_no_event_is_shown_and_reported_whole() {
     );
     assert!((rx["mean"].as_f64().unwrap() / 1e7 - 1.0).abs() < 0.01, "{rx}");
     folder.run("report events.tbr").exits(0);
-    assert_has(&folder.read("report.html"), &["All samples of"]);
+    assert_has(&folder.read("report.html"), &["A span of"]);
     folder
         .run("show events.tbr --since 2001-01-01 --until 2001-01-02")
         .says(1, &["the files have samples from 20"]);

@@ -42,7 +42,7 @@ pub fn heading(event: &Event) -> Value {
     json!({
         "number": event.number(),
         "span": event.is_span(),
-        "title": if event.is_span() { format!("All samples of {}", phrases::track(event.run())) } else { phrases::title(event) },
+        "title": if event.is_span() { format!("A span of {}", phrases::track(event.run())) } else { phrases::title(event) },
         "begin": when::begin(event),
         "duration": phrases::duration(event),
         "place": phrases::place(event.run()),

@@ -5,6 +5,7 @@
 const CHARTS_PER_TIME_AXIS = 6;
 // A mark beyond the zoomed range is drawn this many pixels outside the plot, where it is clipped.
 const OFF_PLOT_PIXELS = 9;
+const GAP_TICK_PIXELS = 4;
 // The vertical axis reaches this factor above the highest level or threshold.
 const HEADROOM = 1.08;
 // Added to a colour's six hexadecimal digits, this makes it translucent.
@@ -123,9 +124,9 @@ function drawMarks(plot, event, chart) {
     return clamp(x, box.left - OFF_PLOT_PIXELS, box.left + box.width + OFF_PLOT_PIXELS);
   }
 
-  function shade(colourName, left, width) {
+  function shade(colourName, left, width, height = box.height) {
     canvas.fillStyle = colour(colourName);
-    canvas.fillRect(left, box.top, Math.max(width, pixel), box.height);
+    canvas.fillRect(left, box.top, Math.max(width, pixel), height);
   }
 
   canvas.save();
@@ -135,7 +136,11 @@ function drawMarks(plot, event, chart) {
 
   const trigger = xOf(0);
   if (!event.span) shade("event", trigger, xOf(event.x.at(-1)) - trigger);
-  for (const [start, end] of event.gaps) shade("gap", xOf(start), xOf(end) - xOf(start));
+  for (const [start, end] of event.gaps) {
+    // Over a long span, brief gaps would cover the lines, so they are only ticks.
+    const width = xOf(end) - xOf(start);
+    shade("gap", xOf(start), width, event.span && width < pixel ? GAP_TICK_PIXELS * pixel : box.height);
+  }
   if (!event.span) shade("trigger", trigger, pixel);
   if (chart.onset !== null) shade("onset", xOf(chart.onset) - pixel, 2 * pixel);
   drawThresholds(plot, chart.thresholds, pixel);

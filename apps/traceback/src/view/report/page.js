@@ -31,6 +31,7 @@ function showIndex() {
   byId("left-out").hidden = parts.length === 0;
   byId("left-out").textContent = `The ${parts.join(" and the ")} are left out, to keep this page small.`;
   byId("rules").append(...tableRows(index.rules));
+  byId("rules").parentElement.hidden = index.rules.length === 0;
   byId("list").append(...headings.map(linkTo));
 }
 

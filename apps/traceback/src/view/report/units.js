@@ -8,6 +8,8 @@ const NS_IN_UNIT = new Map([
 ]);
 const BITS_PER_BYTE = 8;
 const NS_PER_SECOND = 1e9;
+// The times of a span that is this long are in seconds.
+const LONG_SPAN_US = 5e6;
 // A counter of time that rises faster than this is a sum over several things, and no share of the time.
 const LARGEST_SHARE = 1.5;
 // From 999.5 on, three digits would read 1000. This factor takes such a value to the next unit.
@@ -59,5 +61,6 @@ function rateText(unit, perSecond) {
 function offsetText(event, x) {
   const sign = x > 0 ? "+" : "";
   if (!event.timed) return `${sign}${Number(x.toFixed(1))} ${Math.abs(x) === 1 ? "sample" : "samples"}`;
+  if (event.span && event.x.at(-1) >= LONG_SPAN_US) return `${sign}${Number((x / 1e6).toFixed(6))} s`;
   return `${sign}${Number((x / 1000).toFixed(3))} ms`;
 }
