@@ -214,11 +214,11 @@ impl<S: Shared> Planner<'_, S> {
         }
         let Some(extent) = order.extent.take() else { return };
         let rule = if reason.is_some() { MANUAL_RULE } else { SAVED_ECHO };
-        let marker = |Point { sample, ns, .. }| Marker {
+        let marker = |point: Point| Marker {
             rule,
-            sample,
-            ns,
-            wall_ns: self.request.now_ns,
+            sample: point.sample,
+            ns: point.ns,
+            wall_ns: point.utc_ns(),
             ..Marker::default()
         };
         let begin = marker(extent.first);

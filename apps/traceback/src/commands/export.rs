@@ -123,7 +123,9 @@ pub fn run(args: &Args) -> Result<()> {
     let may_be_thinned = args.range.is_given() || run.is_some_and(|run| run.thinned_step_ns().is_some());
     let files = match format {
         Format::Text if may_be_thinned => time_range::without_thinned(&files, "a text log cannot mark them")?,
-        Format::Csv | Format::Jsonl | Format::Parquet if event.is_none() => files.without_repeats()?,
+        Format::Csv | Format::Jsonl | Format::Parquet | Format::Recording if event.is_none() => {
+            files.without_repeats()?
+        }
         _ => files,
     };
     if let Some(omitted) = event.and_then(phrases::omitted) {

@@ -51,7 +51,7 @@ impl TimeRange {
 
     /// The same without thinned samples, on which no rule can be judged.
     pub fn cut_for_rules(&self, files: &Files) -> Result<Files> {
-        let cut = self.cut(files)?.without_repeats()?;
+        let cut = with_uncut_runs(self.cut(files)?)?;
         let is_marked = |run: &Run| run.counter(THINNED_SAMPLES).is_some();
         ensure!(
             !cut.runs().any(is_marked),
@@ -81,6 +81,19 @@ impl TimeRange {
         self.since.is_none_or(|since| since <= latest_ns)
             && self.until.is_none_or(|until| earliest_ns <= until)
     }
+}
+
+/// Leaves out what saved spans repeat if that leaves one run. Otherwise it would cut events in two.
+fn with_uncut_runs(files: Files) -> Result<Files> {
+    let once = files.without_repeats()?;
+    let runs: Vec<&Run> = once.runs().collect();
+    if !runs.iter().any(|run| run.is_a_saved_span()) || runs.iter().all(|run| run.is_recorded_with(runs[0])) {
+        return Ok(once);
+    }
+    tracing::warn!(
+        "each saved span is judged by itself, so an event in one may be listed twice, or in part; --since and --until can choose one"
+    );
+    Ok(files)
 }
 
 /// The same files without thinned samples, with a warning if they have any. `why` ends a sentence on such samples.

@@ -58,6 +58,12 @@ fn write_table(out: &mut impl Write, number: usize, incident: &Incident) -> io::
     rows.extend(incident.parties.iter().map(|party| row(party, &incident.parties)));
     terminal::table(out, &rows)?;
     let caveats: BTreeSet<&str> = parties.filter_map(|event| Certainty::of(event).caveat()).collect();
+    if incident.parties.iter().any(|party| party.event.run().is_a_saved_span()) {
+        writeln!(
+            out,
+            "Note: moves are sought in the first million samples of a saved span, unless they are thinned."
+        )?;
+    }
     for caveat in caveats {
         writeln!(out, "Note: {caveat}.")?;
     }

@@ -1,9 +1,11 @@
 //! `--keep`, and what can be had of it: `fetch`, `/window` and `trigger --at`.
 
+use std::collections::HashSet;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::net::{UnixListener, UnixStream};
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -222,7 +224,62 @@ fn samples_that_a_saved_span_repeats_are_exported_and_judged_once() {
         begins.sort();
         begins.dedup();
         assert!((2..=3).contains(&listed) && begins.len() == listed, "{flags}: {begins:?}");
+        folder.run(&format!("export {span} -o span.tbr")).exits(0);
+        assert_eq!(folder.run("replay events.tbr").err.contains("may be listed twice"), flags.is_empty());
+        let incident = &folder.lines("events events.tbr --incidents --json")[0];
+        assert_eq!(incident["hosts"].as_array().unwrap().len(), 1, "{incident}");
     }
+}
+
+#[test]
+fn thinned_rows_of_two_saved_spans_are_exported_once_and_a_move_on_any_card_ranks_its_host() {
+    let folder = Folder::new();
+    write_rules(&folder, json!([{"name": "level", "data_id": "pcie_link_latency_max_read_ns"}]), json!([]));
+    let _recorder =
+        keeping(&folder, "cards=2,faulty=1,cycle=100000,high=90000", "-d mlx5_11 -d mlx5_1 --keep 1m", 1.8);
+    folder.run("trigger --to unix:control --at 1500ms --duration 1400ms").exits(0);
+    let party = &folder.lines("events events.tbr --incidents --json")[0]["hosts"][0];
+    assert!(party["device"] == "mlx5_1" && party["counter"] == "level" && party["event"] == 1, "{party}");
+
+    let folder = Folder::new();
+    let _recorder = keeping(&folder, "", "-d p0 --keep 100ms", 1.2);
+    for duration in ["300ms", "500ms"] {
+        folder.run(&format!("trigger --to unix:control --at 1s --duration {duration}")).says(0, &["thinned"]);
+    }
+    let mut samples = folder.samples("events.tbr");
+    samples.sort_unstable();
+    assert!(samples.len() > 50 && samples.windows(2).all(|pair| pair[0] < pair[1]), "{samples:?}");
+}
+
+#[test]
+fn a_span_whose_start_is_evicted_says_so_and_hides_no_capture() {
+    let folder = Folder::new();
+    let recorder =
+        keeping(&folder, "cycle=9000,high=10", "-d p0 --keep 1m --max-disk 512KiB --event-log none", 4.0);
+    let at_ns = now_ns() - 39 * SECOND_NS / 10;
+    for _ in 0..8 {
+        folder.run(&format!("trigger --to unix:control --at {at_ns} --duration 3500ms")).exits(0);
+        // Events are numbered anew by each eviction, so none may come between the readings.
+        recorder.signal(Signal::STOP);
+        let exported: HashSet<u64> = folder.samples(".").into_iter().collect();
+        for event in folder.lines("events . --json") {
+            let (begin, end) =
+                (event["begin_sample"].as_u64().unwrap(), event["end_sample"].as_u64().unwrap_or(0));
+            let own = folder.samples(&format!(". --event {}", event["event"]));
+            let held = own.iter().filter(|sample| (begin..=end).contains(sample)).count() as u64;
+            assert!(
+                end == 0 || held + event["lost_samples"].as_u64().unwrap() > end - begin,
+                "{held}: {event}"
+            );
+            assert!(
+                own.iter().filter(|&&sample| sample < 39_000).all(|sample| exported.contains(sample)),
+                "{event}"
+            );
+        }
+        recorder.signal(Signal::CONT);
+    }
+    recorder.stop().exits(0);
+    assert_has(&folder.run("events .").err, &["evicted"]);
 }
 
 #[test]

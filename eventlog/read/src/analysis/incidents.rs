@@ -55,8 +55,19 @@ impl Files {
         let Grouping { mut incidents, first_events, incident_of } = Grouping::of(events, scale);
         self.for_each_excerpt(first_events, |excerpt| {
             let event = excerpt.event();
-            let party = Party::new(&excerpt, self.path_of(event.run()), scale)?;
-            incidents[incident_of[&event.id()]].parties.push(party);
+            let path = self.path_of(event.run());
+            let parties = &mut incidents[incident_of[&event.id()]].parties;
+            let mut party = Party::new(&excerpt, path, scale)?;
+            // A saved span is no more of its own track than of any other.
+            if event.run().is_a_saved_span() {
+                for companion in self.companions(event)? {
+                    party.replace_if_later_than(Party::new(&self.excerpt(&companion)?, path, scale)?);
+                }
+            }
+            match parties.iter_mut().find(|other| other.is_of_the_recorder_of(&party)) {
+                Some(other) => other.replace_if_later_than(party),
+                None => parties.push(party),
+            }
             Ok::<(), Error>(())
         })?;
         for incident in &mut incidents {
@@ -175,6 +186,19 @@ impl Party {
     /// begin, so it comes after all others.
     pub fn has_onset(&self) -> bool {
         self.first_to_move.is_some() || !self.event.run().is_a_saved_span()
+    }
+
+    /// Whether either is a span that was saved by the other's recorder.
+    fn is_of_the_recorder_of(&self, other: &Self) -> bool {
+        let (own, other) = (self.event.run(), other.event.run());
+        (own.is_a_saved_span() || other.is_a_saved_span())
+            && own.header().source_run() == other.header().source_run()
+    }
+
+    fn replace_if_later_than(&mut self, other: Self) {
+        if other.has_onset() && (!self.has_onset() || other.onset_utc_ns < self.onset_utc_ns) {
+            *self = other;
+        }
     }
 
     fn earliest_onset_ns(&self) -> u64 {

@@ -12,6 +12,7 @@ mod onset;
 mod statistics;
 mod stretches;
 mod sudden;
+mod turns;
 mod verdict;
 mod wording;
 

@@ -67,6 +67,16 @@ pub struct Onset {
     pub evidence: Evidence,
 }
 
+impl Onset {
+    /// For how many rows it lasted, if it held no level.
+    pub fn brief_rows(self) -> Option<usize> {
+        match self.evidence {
+            Evidence::FirstCounts { rows } | Evidence::Change { rows } => Some(rows),
+            Evidence::Hold | Evidence::Overdue => None,
+        }
+    }
+}
+
 /// What shows that a counter moved.
 #[derive(Clone, Copy, Debug)]
 pub enum Evidence {

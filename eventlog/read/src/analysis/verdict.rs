@@ -2,7 +2,8 @@
 
 use super::blips::find_blips;
 use super::onset::{Direction, Onset, find_onset};
-use super::sudden::{Proof, brief_lead, clearest_split, find_change, find_first_counts, is_beyond};
+use super::sudden::{Proof, brief_lead, find_change, find_first_counts, is_beyond};
+use super::turns;
 use crate::run::Counter;
 use crate::series::{Excerpt, Trace};
 
@@ -70,20 +71,9 @@ impl<'a> Case<'a> {
     }
 
     fn onset(&self) -> Option<Onset> {
-        let near_trigger = self.onset_near_trigger();
-        if !self.excerpt.event().run().is_a_saved_span() {
-            return near_trigger;
+        if self.excerpt.event().run().is_a_saved_span() {
+            return turns::find_move(&self.trace, self.trigger, self.sudden_onset());
         }
-        // Nothing happened at a saved span's begin, so the search also starts from where its levels change most.
-        let turn = clearest_split(&self.trace.levels, self.trigger);
-        let near_turn = turn.and_then(|turn| find_onset(&self.trace, turn));
-        near_trigger
-            .into_iter()
-            .chain(near_turn)
-            .min_by_key(|onset| (onset.direction == Direction::Stayed, onset.row))
-    }
-
-    fn onset_near_trigger(&self) -> Option<Onset> {
         let Some(held) = find_onset(&self.trace, self.trigger) else { return self.sudden_onset() };
         if self.is_used_by_rule() && held.row > self.trigger {
             // What the counter did after the trigger cannot be what tripped the rule.

@@ -29,9 +29,12 @@ impl Files {
 
     /// Whether eviction has written one of the files of `run`.
     pub(crate) fn has_thinned_file_of(&self, run: &Run) -> bool {
-        self.inputs
-            .iter()
-            .any(|input| input.is_thinned() && input.runs.iter().any(|own| own.is_recorded_with(run)))
+        // Of a saved span, eviction leaves not even the header.
+        let is_of_its_recorder = |own: &Run| {
+            own.is_recorded_with(run)
+                || (run.header().is_saved() && own.header().source_run() == run.header().source_run())
+        };
+        self.inputs.iter().any(|input| input.is_thinned() && input.runs.iter().any(is_of_its_recorder))
     }
 
     /// The files that have `run`, in order.

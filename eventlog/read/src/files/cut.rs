@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use traceback_eventlog::Item;
 use traceback_rows::{Layout, sample};
 
+use super::SampleSet;
 use crate::clock::LocalClock;
 use crate::run::Run;
 
@@ -24,7 +25,7 @@ pub struct Stretch {
     pub first: Stamp,
     pub last: Stamp,
     /// The samples between those that are left out too.
-    pub holes: Vec<RangeInclusive<u64>>,
+    pub holes: SampleSet,
 }
 
 /// A stretch of each run that has any samples left.
@@ -51,11 +52,8 @@ impl Cut {
         Some(*own.start().max(wanted.start())..=*own.end().min(wanted.end()))
     }
 
-    pub fn holes_of(&self, run: &Run) -> &[RangeInclusive<u64>] {
-        self.stretches
-            .iter()
-            .find(|stretch| stretch.run.key() == run.key())
-            .map_or(&[], |stretch| &stretch.holes)
+    pub fn holes_of(&self, run: &Run) -> Option<&SampleSet> {
+        Some(&self.stretches.iter().find(|stretch| stretch.run.key() == run.key())?.holes)
     }
 
     /// Gives `visit` what is left of `item`, whose rows have this `layout`.
@@ -70,7 +68,7 @@ impl Cut {
         let Some(samples) = self.samples_of(run) else { return Ok(()) };
         let holes = self.holes_of(run);
         let is_left = |row: &[u64]| {
-            samples.contains(&sample(row)) && !holes.iter().any(|hole| hole.contains(&sample(row)))
+            samples.contains(&sample(row)) && holes.is_none_or(|holes| !holes.contains(sample(row)))
         };
         while let Some(first) = layout.rows(rows).position(is_left) {
             let from_first = &rows[first * layout.width()..];

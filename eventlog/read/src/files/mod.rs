@@ -31,6 +31,7 @@ mod order;
 mod pass;
 mod reader;
 mod repeats;
+mod sample_set;
 mod seam;
 mod trail;
 mod twins;
@@ -56,6 +57,7 @@ use naming::Found;
 pub(crate) use pass::{ALL_SAMPLES, Manner, NO_SAMPLES, Wanted};
 use pass::{Pass, Tracks};
 use reader::CsvPolicy;
+pub(crate) use sample_set::SampleSet;
 pub use verify::{Verification, verify};
 
 /// How to open [`Files`], for when [`Files::open`] will not do.

@@ -10,11 +10,10 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::ops::RangeInclusive;
 
 use super::samples::{Entry, Sample};
 use crate::error::Error;
-use crate::files::{ALL_SAMPLES, Files, Stretch};
+use crate::files::{ALL_SAMPLES, Files, SampleSet, Stretch};
 use crate::run::RunKey;
 
 /// A saved span of one track, beside the run that it is from.
@@ -23,56 +22,42 @@ struct Saved {
     /// How many samples it has, and how many of the same numbers the run has.
     own_samples: u64,
     runs_samples: u64,
+    /// The samples that it has whole, and those that its thinned ones stand for.
+    whole: SampleSet,
+    thinned: SampleSet,
     /// Its samples from this one on are not thinned.
     first_whole: u64,
 }
 
 impl Files {
     /// The same files, in which a sample that a saved span repeats is there only once. An event may then lack
-    /// samples that are in a span, so this is for reading them all. Thinned samples replace no others.
+    /// samples that are in a span, so this is for reading them all. Thinned samples replace no whole ones.
     pub fn without_repeats(&self) -> Result<Self, Error> {
         if !self.runs().any(|run| run.header().is_saved()) {
             return Ok(self.clone());
         }
-        let mut left_out: HashMap<RunKey, Vec<RangeInclusive<u64>>> = HashMap::new();
         let all = self.stretches(ALL_SAMPLES, |_| true)?;
-        let mut saved = self.survey_saved(&all)?;
-        saved.sort_by_key(|span| Reverse(span.own_samples));
-        let mut taken = Vec::new();
-        for span in &saved {
-            let run = &span.stretch.run;
-            if span.runs_samples >= span.own_samples {
-                left_out.entry(run.key()).or_default().push(0..=u64::MAX);
-                continue;
-            }
-            taken.push(run.key());
-            for other in
-                all.iter().filter(|it| it.run.has_the_source_of(run) && !taken.contains(&it.run.key()))
-            {
-                left_out
-                    .entry(other.run.key())
-                    .or_default()
-                    .push(span.first_whole..=span.stretch.last.sample);
-            }
-        }
-        let holes_of = |run: RunKey| left_out.get(&run).map_or(&[][..], Vec::as_slice);
-        let is_kept =
-            |sample: &Sample| !holes_of(sample.run.key()).iter().any(|hole| hole.contains(&sample.number()));
+        let (mut needed, mut needless) = (self.survey_saved(&all)?, Vec::new());
+        needless.extend(
+            needed.extract_if(.., |span| span.runs_samples >= span.own_samples).map(|span| span.key()),
+        );
+        needed.sort_by_key(|span| Reverse(span.own_samples));
+        let holes: HashMap<RunKey, SampleSet> =
+            all.iter().map(|it| (it.run.key(), had_elsewhere(it, &needed))).collect();
+        let is_kept = |sample: &Sample| {
+            let run = sample.run.key();
+            !needless.contains(&run) && holes.get(&run).is_none_or(|holes| !holes.contains(sample.number()))
+        };
         let mut stretches = self.stretches(ALL_SAMPLES, is_kept)?;
         for stretch in &mut stretches {
-            stretch.holes.extend_from_slice(holes_of(stretch.run.key()));
+            holes.get(&stretch.run.key()).inspect(|holes| stretch.holes.add(holes));
         }
         Ok(self.cut_to(stretches))
     }
 
     fn survey_saved(&self, all: &[Stretch]) -> Result<Vec<Saved>, Error> {
-        let begin = |stretch: &Stretch| Saved {
-            stretch: stretch.clone(),
-            own_samples: 0,
-            runs_samples: 0,
-            first_whole: stretch.first.sample,
-        };
-        let mut saved: Vec<Saved> = all.iter().filter(|it| it.run.header().is_saved()).map(begin).collect();
+        let mut saved: Vec<Saved> =
+            all.iter().filter(|it| it.run.header().is_saved()).map(Saved::new).collect();
         // These are the spans that the present run's samples count for.
         let mut concerned: Vec<usize> = Vec::new();
         self.read_wanted(ALL_SAMPLES, |entry| {
@@ -92,18 +77,49 @@ impl Files {
     }
 }
 
+/// The samples of `stretch` that are left to others of the `spans`. Of two equal copies, the earlier span keeps its own.
+fn had_elsewhere(stretch: &Stretch, spans: &[Saved]) -> SampleSet {
+    let own = spans.iter().position(|span| span.key() == stretch.run.key());
+    let first_whole = own.map_or(0, |own| spans[own].first_whole);
+    let mut holes = SampleSet::default();
+    for (index, other) in
+        spans.iter().enumerate().filter(|(_, it)| it.stretch.run.has_the_source_of(&stretch.run))
+    {
+        if own.is_none_or(|own| index < own) {
+            holes.add(&other.whole);
+            holes.add_before(&other.thinned, first_whole);
+        } else {
+            holes.add_before(&other.whole, first_whole);
+        }
+    }
+    holes
+}
+
 impl Saved {
+    fn new(stretch: &Stretch) -> Self {
+        let (whole, thinned) = Default::default();
+        Self { stretch: stretch.clone(), own_samples: 0, runs_samples: 0, whole, thinned, first_whole: 0 }
+    }
+
+    fn key(&self) -> RunKey {
+        self.stretch.run.key()
+    }
+
     fn count(&mut self, sample: &Sample) {
-        if sample.run.header().is_saved() {
-            // The first row's step lies before the span.
-            let is_first = sample.number() == self.stretch.first.sample;
-            self.own_samples =
-                self.own_samples.saturating_add(sample.thinned().filter(|_| !is_first).unwrap_or(1));
-            if sample.thinned().is_some() {
-                self.first_whole = sample.number().saturating_add(1);
-            }
-        } else if (self.stretch.first.sample..=self.stretch.last.sample).contains(&sample.number()) {
-            self.runs_samples += 1;
+        let number = sample.number();
+        if !sample.run.header().is_saved() {
+            self.runs_samples +=
+                u64::from((self.stretch.first.sample..=self.stretch.last.sample).contains(&number));
+            return;
+        }
+        // The first row's step lies before the span.
+        let samples = sample.thinned().filter(|_| number > self.stretch.first.sample).unwrap_or(1);
+        self.own_samples = self.own_samples.saturating_add(samples);
+        if sample.thinned().is_some() {
+            self.thinned.push(number.saturating_sub(samples - 1)..=number);
+            self.first_whole = number.saturating_add(1);
+        } else {
+            self.whole.push(number..=number);
         }
     }
 }

@@ -87,7 +87,7 @@ impl Files {
                             holes: self
                                 .cut
                                 .as_ref()
-                                .map(|cut| cut.holes_of(sample.run).to_vec())
+                                .and_then(|cut| cut.holes_of(sample.run).cloned())
                                 .unwrap_or_default(),
                         });
                         stretches.len() - 1

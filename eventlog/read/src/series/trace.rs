@@ -31,6 +31,15 @@ impl Trace {
         Self::of(levels.iter().map(|&level| Weighted { level, weight: 1.0 }))
     }
 
+    /// The levels at `places`.
+    pub fn part(&self, places: Range<usize>) -> Self {
+        Self {
+            levels: self.levels[places.clone()].to_vec(),
+            weights: self.weights[places.clone()].to_vec(),
+            rows: self.rows[places].to_vec(),
+        }
+    }
+
     /// How many levels come before the excerpt's `row`.
     pub fn count_before(&self, row: usize) -> usize {
         self.rows.partition_point(|&own| own < row)
