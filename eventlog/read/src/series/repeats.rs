@@ -37,11 +37,16 @@ impl Files {
             return Ok(self.clone());
         }
         let all = self.stretches(ALL_SAMPLES, |_| true)?;
-        let (mut needed, mut needless) = (self.survey_saved(&all)?, Vec::new());
-        needless.extend(
-            needed.extract_if(.., |span| span.runs_samples >= span.own_samples).map(|span| span.key()),
-        );
-        needed.sort_by_key(|span| Reverse(span.own_samples));
+        let mut needed = self.survey_saved(&all)?;
+        // A span's tracks stay or go together, so that a time within one span is left with one run.
+        let mut gains: HashMap<String, u64> = HashMap::new();
+        for span in &needed {
+            let gain = gains.entry(span.whole_run().to_owned()).or_default();
+            *gain = gain.saturating_add(span.own_samples.saturating_sub(span.runs_samples));
+        }
+        let needless: Vec<RunKey> =
+            needed.extract_if(.., |span| gains[span.whole_run()] == 0).map(|span| span.key()).collect();
+        needed.sort_by_key(|span| Reverse(gains[span.whole_run()]));
         let holes: HashMap<RunKey, SampleSet> =
             all.iter().map(|it| (it.run.key(), had_elsewhere(it, &needed))).collect();
         let is_kept = |sample: &Sample| {
@@ -99,6 +104,10 @@ impl Saved {
     fn new(stretch: &Stretch) -> Self {
         let (whole, thinned) = Default::default();
         Self { stretch: stretch.clone(), own_samples: 0, runs_samples: 0, whole, thinned, first_whole: 0 }
+    }
+
+    fn whole_run(&self) -> &str {
+        self.stretch.run.header().whole_run()
     }
 
     fn key(&self) -> RunKey {
