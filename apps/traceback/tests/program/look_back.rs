@@ -255,13 +255,11 @@ fn thinned_rows_of_two_saved_spans_are_exported_once_and_a_move_on_any_card_rank
 fn a_span_whose_start_is_evicted_says_so_and_hides_no_capture() {
     let folder = Folder::new();
     let recorder =
-        keeping(&folder, "cycle=9000,high=10", "-d p0 --keep 1m --max-disk 512KiB --event-log none", 4.0);
+        keeping(&folder, "cycle=9000,high=10", "-d p0 --keep 1m --max-disk 256KiB --event-log none", 4.0);
     let at_ns = now_ns() - 39 * SECOND_NS / 10;
-    for saves in 1..=16 {
+    for _ in 0..9 {
         folder.run(&format!("trigger --to unix:control --at {at_ns} --duration 3500ms")).exits(0);
-        if saves < 10 {
-            continue;
-        }
+
         // Events are numbered anew by each eviction, so none may come between the readings.
         recorder.signal(Signal::STOP);
         let exported: HashSet<u64> = folder.samples(".").into_iter().collect();

@@ -3,6 +3,7 @@
 //! A block's first row can be read without unpacking it, and the next block's first row bounds its end. So one quick
 //! pass tells which blocks may have samples of the span, and a second looks into those alone.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -32,7 +33,22 @@ impl Files {
         } else {
             self.stretches(ALL_SAMPLES, is_in_span)?
         };
-        Ok(self.cut_to(stretches))
+        let has_saved_spans = stretches.iter().any(|stretch| stretch.run.header().is_saved());
+        Ok(self.cut_to(if has_saved_spans { self.evened(&stretches)? } else { stretches }))
+    }
+
+    /// A run and its saved spans may know their one clock a little differently. This cuts them all at the same samples.
+    fn evened(&self, stretches: &[Stretch]) -> Result<Vec<Stretch>, Error> {
+        let samples_of = |run: &Run| {
+            let kin = stretches.iter().filter(|stretch| stretch.run.has_the_source_of(run));
+            Some(kin.clone().map(|it| it.first.sample).min()?..=kin.map(|it| it.last.sample).max()?)
+        };
+        let by_run = RefCell::new(HashMap::new());
+        let wanted =
+            |run: &Run| by_run.borrow_mut().entry(run.key()).or_insert_with(|| samples_of(run)).clone();
+        self.stretches(&wanted, |sample| {
+            wanted(sample.run).is_some_and(|wanted| wanted.contains(&sample.number()))
+        })
     }
 
     /// The same files without their [thinned](Sample::thinned) samples, for whatever needs every sample to be there.
