@@ -178,6 +178,9 @@ fn a_veth_is_followed_through_new_queues_a_rename_and_its_re_creation() {
     await_row(&folder, "0,0,0");
     shell(&format!("ip netns exec {space} ethtool -L tb0 rx 1"));
     await_row(&folder, "0,,0");
+    shell(&format!(
+        "for n in $(seq 20); do {ip} link set tb0 name other; {ip} link set other name tb0; done"
+    ));
     shell(&format!("{ip} link set tb0 name other; ip netns exec {space} ethtool -L other rx 4"));
     await_row(&folder, "0,0,0");
     assert!(!running.err().contains("gone"));

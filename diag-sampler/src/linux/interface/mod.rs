@@ -273,7 +273,10 @@ impl Interface {
             }
             Err(error) => {
                 self.ethtool_backoff.note_failure(moment);
-                if error.raw_os_error() == Some(libc::ENODEV) { Presence::Gone } else { Presence::Present }
+                // These requests go by name, and during a rename the interface has none. Its index tells if it is gone.
+                let is_gone = error.raw_os_error() == Some(libc::ENODEV)
+                    && netdevice::index_to_name_inlined(target.socket, target.interface).is_err();
+                if is_gone { Presence::Gone } else { Presence::Present }
             }
         }
     }
