@@ -178,7 +178,7 @@ fn only_the_sampler_is_pinned() {
     let pinned = start("-d p0");
     until("the pinning", || cpus_of(&pinned, SAMPLER).unwrap().parse::<u32>().is_ok());
     let sampler = cpus_of(&pinned, SAMPLER).unwrap();
-    assert!(all.ends_with(&sampler), "the sampler is on {sampler}, not on the last of {all}");
+    // Which CPU that is depends on the other tests' recorders.
     let has_one_cpu = all == sampler;
     assert!(has_one_cpu || cpus_of(&pinned, WRITER).unwrap() != sampler);
 }
