@@ -165,8 +165,7 @@ impl Gathered {
 
 /// The columns before [`PLACE_COLUMNS`]. Spark and DuckDB ignore case, so their names differ by more than that.
 fn number_columns(counters: &[Column]) -> Vec<Column> {
-    let stamp = |name: &str| Column::of_numbers(name, None);
-    let mut columns = STAMP_COLUMNS.map(stamp).to_vec();
+    let mut columns = STAMP_COLUMNS.map(Column::of_numbers).to_vec();
     columns.extend_from_slice(counters);
     let apart = |column: &Column| names::apart_from(&column.name, &PLACE_COLUMNS, Sameness::IgnoringCase);
     let wanted: Vec<String> = columns.iter().map(apart).collect();

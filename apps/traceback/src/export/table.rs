@@ -55,8 +55,8 @@ enum Part {
 
 impl Column {
     /// A column of whole numbers.
-    pub fn of_numbers(name: &str, unit: Option<String>) -> Self {
-        Self { name: name.to_owned(), is_rate: false, unit, part: Part::Reading }
+    pub fn of_numbers(name: &str) -> Self {
+        Self { name: name.to_owned(), is_rate: false, unit: None, part: Part::Reading }
     }
 
     fn of(counter: &Counter, totals: Totals) -> Self {
@@ -166,12 +166,7 @@ impl Table {
     /// Adds the columns that mark a thinned row: how many samples it stands for, and each counter's extremes in them.
     pub fn add_step_columns(&mut self) {
         let readings = self.columns.clone();
-        self.columns.push(Column {
-            name: THINNED_SAMPLES.to_owned(),
-            is_rate: false,
-            unit: None,
-            part: Part::Samples,
-        });
+        self.columns.push(Column { part: Part::Samples, ..Column::of_numbers(THINNED_SAMPLES) });
         for column in readings {
             let name = &column.name;
             self.columns.push(Column {

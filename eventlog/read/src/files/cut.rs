@@ -40,8 +40,12 @@ impl Cut {
         self.stretches.iter().any(|stretch| stretch.run.is_recorded_with(run))
     }
 
+    fn stretch_of(&self, run: &Run) -> Option<&Stretch> {
+        self.stretches.iter().find(|stretch| stretch.run.key() == run.key())
+    }
+
     pub fn samples_of(&self, run: &Run) -> Option<RangeInclusive<u64>> {
-        let stretch = self.stretches.iter().find(|stretch| stretch.run.key() == run.key())?;
+        let stretch = self.stretch_of(run)?;
         Some(stretch.first.sample..=stretch.last.sample)
     }
 
@@ -53,7 +57,7 @@ impl Cut {
     }
 
     pub fn holes_of(&self, run: &Run) -> Option<&SampleSet> {
-        Some(&self.stretches.iter().find(|stretch| stretch.run.key() == run.key())?.holes)
+        Some(&self.stretch_of(run)?.holes)
     }
 
     /// Gives `visit` what is left of `item`, whose rows have this `layout`.
