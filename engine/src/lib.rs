@@ -55,6 +55,7 @@ pub use feed::push::{Input, PushError};
 pub use output::notice::{Event, Notice};
 pub use output::run_info::RunInfo;
 pub use run::look_back::LookBackStats;
+pub use run::meters::{Meter, PeakRate, RateBin};
 pub use run::no_verdict::{NoVerdict, NoVerdictCause};
 pub use run::recover::recover;
 pub use run::stats::{RuleStats, Stats, TrackStats, WriteStats};

@@ -67,7 +67,7 @@ fn the_sampler_allocates_nothing_through_quiet_events_gaps_and_a_stuck_disk() {
     let disks_gate = gate.clone();
     let gated_disk = Calls(move |_: &[u8]| drop(disks_gate.lock()));
     let source = watched("p0", &[&steady, &square], 100_000, &calls);
-    let builder = Engine::builder(config).keep(Duration::from_secs(1)).keep_memory(1 << 20);
+    let builder = Engine::builder(config).meters(true).keep(Duration::from_secs(1)).keep_memory(1 << 20);
     let engine = builder.recording_to(gated_disk).start_source(source).unwrap();
     assert!(engine.handle().trigger("by hand"));
     until(&engine, |stats| stats.dropped_by_writer > 100_000);

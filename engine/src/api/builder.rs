@@ -131,9 +131,20 @@ impl Builder {
         self
     }
 
-    /// Goes on with the look-back of an `earlier` engine, which must have stopped, so that a restart loses none of it.
-    pub fn inherit_look_back(mut self, earlier: &Handle) -> Self {
-        self.settings.inherited_look_back = earlier.look_back_to_inherit();
+    /// Measures each counter's peaks and rates on every sample, for [`Handle::meters`].
+    pub fn meters(mut self, has_meters: bool) -> Self {
+        self.settings.has_meters = has_meters;
+        self
+    }
+
+    /// Goes on with the look-back and the meters of an `earlier` engine, which must have stopped, so that a restart loses
+    /// nothing of those.
+    pub fn inherit(mut self, earlier: &Handle) -> Self {
+        if let Some(run) = earlier.ended_run() {
+            self.settings.inherited_look_back =
+                run.look_back.as_ref().map(|look_back| look_back.shared.clone());
+            self.settings.inherited_dials = run.dials_to_inherit();
+        }
         self
     }
 

@@ -9,9 +9,9 @@ use traceback_eventlog::{Process, Reason};
 use super::config::{Config, Sampled};
 use super::window::{Held, Span, Window};
 use crate::error::{Error, LookBackError, TriggerError};
-use crate::output::keeper::SharedLookBack;
 use crate::output::run_info::RunInfo;
 use crate::run::look_back::RunsLookBack;
+use crate::run::meters::Meter;
 use crate::run::state::Run;
 use crate::run::stats::Stats;
 use crate::track::state::SourceState;
@@ -90,10 +90,9 @@ impl Handle {
         self.own_run().map_err(|_| LookBackError::Stopped)?.look_back.as_ref().ok_or(LookBackError::NotKept)
     }
 
-    /// The look-back, if there is one and nothing fills it any more.
-    pub(super) fn look_back_to_inherit(&self) -> Option<SharedLookBack> {
-        let look_back = self.look_back().ok().filter(|_| self.run.has_ended())?;
-        Some(look_back.shared.clone())
+    /// The run, if nothing fills its look-back or its meters any more.
+    pub(super) fn ended_run(&self) -> Option<&Run> {
+        self.own_run().ok().filter(|run| run.has_ended())
     }
 
     /// Whether the source answers at this moment. Of several, this is about the first that does not.
@@ -108,6 +107,12 @@ impl Handle {
             Ok(run) => run.stats(),
             Err(error) => Stats { faults: vec![error.to_string()], ..Stats::default() },
         }
+    }
+
+    /// What each counter has done, if the engine has [meters](crate::Builder::meters). Like the statistics, they are at most
+    /// one poll interval old. Reading them resets nothing.
+    pub fn meters(&self) -> Vec<Meter> {
+        self.own_run().map_or_else(|_| Vec::new(), Run::meters)
     }
 
     /// Changes the rules without losing a sample or the history. Unchanged rules keep their state, and an

@@ -14,11 +14,11 @@ use super::black_box::{BlackBox, Rings};
 use super::claims::Claims;
 use super::earlier_boxes;
 use super::keeping::{self, Joints, KeeperParts};
-use super::no_verdict;
 use super::plan::{RunPlan, TrackPlan};
 use super::reload::{self, Change};
 use super::settings::Settings;
 use super::state::{FileEntry, InForce, Run, TrackEntry};
+use super::{meters, no_verdict};
 use crate::error::Error;
 use crate::feed::device::{Opened, Opening};
 use crate::feed::push::{Input, PushSource};
@@ -111,6 +111,11 @@ pub(super) fn assemble(plan: RunPlan, settings: &mut Settings) -> Result<Parts, 
         let own_box = black_box.as_ref().filter(|_| in_force.is_empty());
         input = input.or(wiring.add_track(track, header, rules, own_box, settings)?);
         in_force.push(next);
+    }
+    if settings.has_meters {
+        for (parts, entry) in wiring.tracks.iter_mut().zip(&mut wiring.track_entries) {
+            meters::join(&mut parts.track, entry, &mut settings.inherited_dials);
+        }
     }
     wiring.add_subscribers(hub.clone());
     if let Some(claimed) = claims.recording {
@@ -319,7 +324,7 @@ impl Wiring {
         let state = Arc::new(TrackState::new(header, ring, outlet.state()));
         let track = Track::new(state.clone(), history, rules, outlet);
         self.tracks.push(TrackParts { source, track, pace, is_pinned: open.is_pinned });
-        self.track_entries.push(TrackEntry { state, patience });
+        self.track_entries.push(TrackEntry { state, patience, dials: Vec::new() });
         Ok(input)
     }
 

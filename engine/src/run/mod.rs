@@ -19,6 +19,7 @@ mod keeping;
 pub(crate) mod look_back;
 #[cfg(all(test, loom))]
 mod loom_models;
+pub(crate) mod meters;
 pub(crate) mod no_verdict;
 mod opening;
 pub(crate) mod plan;

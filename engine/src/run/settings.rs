@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use traceback_eventlog::{HostClock, Timestamps};
 
+use super::meters::EarlierDials;
 use crate::output::keeper::SharedLookBack;
 use crate::output::subscribers::Callback;
 use crate::output::target::Target;
@@ -24,6 +25,8 @@ pub(crate) struct Settings {
     pub keep: Option<Duration>,
     pub keep_memory: Option<u64>,
     pub inherited_look_back: Option<SharedLookBack>,
+    pub has_meters: bool,
+    pub inherited_dials: EarlierDials,
     pub force_ownership: bool,
     pub cpus: Option<Vec<usize>>,
     pub sampler_cpu: Option<usize>,
@@ -50,6 +53,8 @@ impl Default for Settings {
             keep: None,
             keep_memory: None,
             inherited_look_back: None,
+            has_meters: false,
+            inherited_dials: EarlierDials::default(),
             force_ownership: false,
             cpus: None,
             sampler_cpu: None,

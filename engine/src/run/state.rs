@@ -20,6 +20,7 @@ use crate::sync::clock;
 use crate::sync::doorbell::Doorbell;
 use crate::sync::lock;
 use crate::sync::timing::SharedTiming;
+use crate::track::metering::dial::Dial;
 use crate::track::peers::Commons;
 use crate::track::state::{SourceState, TrackState};
 use traceback_eventlog::Header;
@@ -29,6 +30,8 @@ pub(super) struct TrackEntry {
     pub state: Arc<TrackState>,
     /// How long it may go without a sample before its rules have no verdict.
     pub patience: Duration,
+    /// One for each counter, if the run has meters.
+    pub dials: Vec<Arc<Dial>>,
 }
 
 impl TrackEntry {

@@ -17,6 +17,7 @@ mod capture;
 mod clock_notes;
 pub(crate) mod detector;
 pub(crate) mod history;
+pub(crate) mod metering;
 pub(crate) mod peers;
 mod pending;
 pub(crate) mod punctual;

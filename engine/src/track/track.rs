@@ -14,6 +14,7 @@ use super::blind_spot::Lookout;
 use super::capture::Captures;
 use super::detector::{Detector, Rules};
 use super::history::History;
+use super::metering::Metering;
 use super::peers::Poll;
 use super::pending::{PendingTriggers, Position, Supply};
 use super::state::TrackState;
@@ -56,6 +57,7 @@ pub(crate) struct Track {
     lookout: Lookout,
     pub(super) detector: Detector,
     triggers: PendingTriggers,
+    metering: Option<Metering>,
 }
 
 impl Track {
@@ -75,6 +77,7 @@ impl Track {
             lookout: Lookout::default(),
             detector: Detector::new(rules, Captures::new(outlet, &state.header.get())),
             triggers: PendingTriggers::default(),
+            metering: None,
             state,
         }
     }
@@ -82,6 +85,11 @@ impl Track {
     /// Has it send every row to a look-back too.
     pub fn set_tap(&mut self, tap: Tap) {
         self.detector.captures.tap = Some(tap);
+    }
+
+    /// Has it measure every counter too.
+    pub fn set_metering(&mut self, metering: Metering) {
+        self.metering = Some(metering);
     }
 
     /// Whether an application pushes its rows.
@@ -119,6 +127,9 @@ impl Track {
         }
         self.detector.begin_poll(&self.history);
         self.judge_around_triggers(supply, self.source_clock.offset_ns);
+        if has_new_rows && let Some(metering) = &mut self.metering {
+            metering.take(self.history.take_rows(&mut self.history.unjudged(), usize::MAX));
+        }
         self.history.mark_judged();
         self.detector.end_poll(Poll { history: &self.history, has_new_rows, supply });
         self.detector.captures.slices.keep_up(&self.history);
@@ -209,6 +220,9 @@ impl Track {
         let now_ns = (now - self.state.started).as_nanos() as u64;
         if self.lookout.is_due(&self.history, now_ns) {
             self.detector.update_blind_spots(&self.history, now_ns);
+        }
+        if let Some(metering) = &mut self.metering {
+            metering.publish(now);
         }
         self.publish_progress(now);
         self.announced_at = now;

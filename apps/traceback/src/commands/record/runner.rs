@@ -69,7 +69,7 @@ impl<'a> Runner<'a> {
         let mut builder =
             builder::from_flags(self.args, &self.rules, &self.placement)?.force_ownership(force);
         if let Some(earlier) = &self.latest {
-            builder = builder.inherit_look_back(earlier);
+            builder = builder.inherit(earlier);
         }
         for (key, value) in &self.labels.current().of_host {
             builder = builder.label(key, value);
