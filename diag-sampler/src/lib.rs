@@ -36,5 +36,5 @@ pub use pacer::{Pacer, Tick};
 pub use selection::{Selection, SelectionError};
 pub use source::{Clock, ClockKind, Next, Reply, Source, SourceError, SourceInfo, Timing, host_ns};
 pub use sources::OpenRequest;
-pub use sources::doca::{Port, start_doca_log};
+pub use sources::doca::{Port, load_doca_library, start_doca_log};
 pub use stamper::Stamper;

@@ -6,7 +6,7 @@
 //! |---|---|
 //! | `commands/` | The command line: each command's flags, and the steps that carry it out |
 //! | `service/` | The running recorder as others see it: HTTP, metrics, labels and health |
-//! | `push/` | Sending events to a collector |
+//! | `push/` | Sending events and metrics to a site's own systems |
 //! | `export/` | Writing results to files |
 //! | `view/` | Events on a terminal, as JSON and in a page |
 //! | `mended/` | The samples of files as rows with no bad readings |
@@ -17,6 +17,7 @@ mod allowance;
 mod commands;
 mod durations;
 mod export;
+mod families;
 mod json_text;
 mod logging;
 mod losses;

@@ -8,6 +8,7 @@ pub mod health;
 pub mod http;
 mod label_file;
 pub mod labels;
+pub mod latest_events;
 mod metrics;
 pub mod recorder;
 pub mod summary;

@@ -4,16 +4,23 @@
 //! main thread a [`Request`] for whatever only the owner can do.
 
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Sender};
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use traceback_engine::{Handle, Stats, TrackStats};
 
 use super::health::{self, Health, HealthWatch};
+use super::latest_events::LatestEvents;
+use super::metrics;
 use crate::export::regular_file;
-use crate::push::otlp::Exporter;
+use crate::families::Family;
+use crate::push::{Node, Pushes, Tally};
 use crate::threads::lock;
+
+/// A recorder is stuck once its main thread has not found its sampler at work for this long.
+const STUCK_AFTER: Duration = Duration::from_secs(30);
 
 /// What the main thread is asked to do.
 pub enum Request {
@@ -40,7 +47,14 @@ pub struct Settings {
     pub poll_interval: Duration,
     /// The main thread's inbox.
     pub requests: Sender<Request>,
-    pub exporter: Option<Exporter>,
+    pub listeners: Listeners,
+}
+
+/// Those who hear of every engine's events.
+#[derive(Clone)]
+pub struct Listeners {
+    pub pushes: Arc<Pushes>,
+    pub latest_events: Arc<LatestEvents>,
 }
 
 /// The engine that is running, and what those before it counted.
@@ -53,7 +67,10 @@ pub struct Recorder {
     engines: Mutex<Engines>,
     health: Mutex<HealthWatch>,
     requests: Sender<Request>,
-    exporter: Option<Exporter>,
+    listeners: Listeners,
+    has_reload_failed: AtomicBool,
+    /// When the main thread last found the sampler at work.
+    seen_alive_at: Mutex<Instant>,
     poll_interval: Duration,
     recording: Option<PathBuf>,
 }
@@ -64,7 +81,9 @@ impl Recorder {
             engines: Mutex::new(Engines { current: first_engine, earlier_totals: Stats::default() }),
             health: Mutex::default(),
             requests: settings.requests,
-            exporter: settings.exporter,
+            listeners: settings.listeners,
+            has_reload_failed: AtomicBool::new(false),
+            seen_alive_at: Mutex::new(Instant::now()),
             poll_interval: settings.poll_interval,
             recording: settings.recording.as_deref().and_then(regular_file),
         }
@@ -113,9 +132,21 @@ impl Recorder {
         stats
     }
 
-    /// How many records will never reach the OTLP collector.
-    pub fn otlp_dropped(&self) -> u64 {
-        self.exporter.as_ref().map_or(0, Exporter::dropped)
+    pub fn push_tallies(&self) -> Vec<Tally> {
+        self.listeners.pushes.tallies()
+    }
+
+    pub fn set_reload_failed(&self, has_failed: bool) {
+        self.has_reload_failed.store(has_failed, Relaxed);
+    }
+
+    pub fn mark_alive(&self) {
+        *lock(&self.seen_alive_at) = Instant::now();
+    }
+
+    /// Whether it has hung in a way that only a restart would mend.
+    pub fn is_stuck(&self) -> bool {
+        lock(&self.seen_alive_at).elapsed() > STUCK_AFTER
     }
 
     /// How long the sampler may be silent before the recorder is unhealthy.
@@ -134,6 +165,33 @@ impl Recorder {
         let (reply_to, reply) = mpsc::channel();
         let _ = self.requests.send(Request::Reload { reply_to: Some(reply_to) });
         reply.recv().unwrap_or_else(|_| ReloadOutcome::Refused("the recorder is stopping".to_owned()))
+    }
+}
+
+impl Node for Recorder {
+    fn handle(&self) -> Handle {
+        Self::handle(self)
+    }
+
+    fn recording(&self) -> Option<&Path> {
+        Self::recording(self)
+    }
+
+    fn stats(&self) -> Stats {
+        Self::stats(self)
+    }
+
+    fn metrics(&self) -> Vec<Family> {
+        let (stats, engine) = (self.stats(), self.handle());
+        metrics::gather(&metrics::Sources {
+            stats: &stats,
+            run: &engine.run(),
+            health: self.health(&stats),
+            meters: &engine.meters(),
+            pushes: &self.push_tallies(),
+            latest_events: &self.listeners.latest_events,
+            has_reload_failed: self.has_reload_failed.load(Relaxed),
+        })
     }
 }
 

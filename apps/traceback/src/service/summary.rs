@@ -8,6 +8,7 @@ use traceback_rules::words;
 use tracing::{info, warn};
 
 use crate::plural::count;
+use crate::push::{ALL_KINDS, Tally};
 
 /// One of the latencies that the engine measures, with its names.
 pub struct NamedLatency<'a> {
@@ -28,7 +29,7 @@ pub fn latencies(stats: &Stats) -> [NamedLatency<'_>; 4] {
 }
 
 /// The object that `--summary` writes, and that `/status` adds to.
-pub fn json(stats: &Stats, otlp_dropped: u64) -> Value {
+pub fn json(stats: &Stats, pushes: &[Tally]) -> Value {
     let mut summary = json!({
         "samples": stats.samples,
         "lost_by_source": stats.lost_by_source,
@@ -36,7 +37,6 @@ pub fn json(stats: &Stats, otlp_dropped: u64) -> Value {
         "dropped_by_text_log": stats.dropped_by_text_log,
         "markers_lost": stats.markers_lost,
         "source_failures": stats.source_failures,
-        "otlp_dropped": otlp_dropped,
         "events": stats.events,
         "rules": stats.tracks.iter().flat_map(|track| track.rules.iter().map(|rule| rule_json(track, rule))).collect::<Value>(),
         "tracks": stats.tracks.iter().map(track_json).collect::<Value>(),
@@ -47,6 +47,10 @@ pub fn json(stats: &Stats, otlp_dropped: u64) -> Value {
         "max_write": stats.writes.as_ref().map(writes_json),
         "look_back": stats.look_back.as_ref().map(look_back_json),
     });
+    for kind in &ALL_KINDS {
+        let tally = pushes.iter().find(|tally| tally.kind.key == kind.key);
+        summary[format!("{}_dropped", kind.key)] = tally.map_or(0, Tally::dropped).into();
+    }
     for named in latencies(stats) {
         summary[format!("{}_ns", named.key)] = latency_json(named.latency);
     }
@@ -106,9 +110,9 @@ fn latency_json(latency: &Latency) -> Value {
 }
 
 /// Logs the lines that end a run.
-pub fn log(stats: &Stats, otlp_dropped: u64) {
-    if otlp_dropped > 0 {
-        warn!("OTLP: {} did not reach the collector", count(otlp_dropped, "record"));
+pub fn log(stats: &Stats, pushes: &[Tally]) {
+    for tally in pushes.iter().filter(|tally| tally.dropped() > 0) {
+        warn!("{}: {} did not arrive", tally.kind.title, count(tally.dropped(), "record"));
     }
     info!(
         "summary: {}, {}, {} lost by the source, {} dropped by the writer",

@@ -20,7 +20,7 @@ use super::listing::{Listed, Listing, NamedDevice};
 use crate::source::{Source, SourceError};
 use crate::wildcard;
 use ffi::Ownership;
-pub use ffi::start_doca_log;
+pub use ffi::{load_doca_library, start_doca_log};
 pub(crate) use find::{devices, names_of, obstacle_of, sees};
 pub use ids::parse_hex;
 pub use port::Port;

@@ -19,7 +19,7 @@ use crate::commands::rules_file::RulesArgs;
 use crate::commands::sdk_log::SdkLogArgs;
 use crate::service::http::Address;
 use crate::service::labels::{self, FileChoice, Label};
-use crate::{durations, logging};
+use crate::{durations, logging, push};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -29,6 +29,9 @@ pub struct Args {
     pub devices: Vec<String>,
     #[command(flatten)]
     pub rules: RulesArgs,
+    /// Reload the rules whenever their file changes
+    #[arg(long)]
+    pub watch_rules: bool,
     /// The text log; - is stdout
     #[arg(long, value_name = "PATH|-|none", default_value = "events.log")]
     event_log: PathBuf,
@@ -83,6 +86,8 @@ pub struct Args {
     pub json: Option<PathBuf>,
     #[command(flatten)]
     pub fleet: FleetArgs,
+    #[command(flatten)]
+    pub push: push::Flags,
 }
 
 #[derive(clap::Args)]
@@ -101,13 +106,9 @@ pub struct FleetArgs {
     /// Serve metrics, events and control over HTTP; may be repeated
     #[arg(long, value_name = "IP:PORT|unix:PATH")]
     pub listen: Vec<Address>,
-    /// The bearer token that TCP clients need for all but /metrics, /healthz and /time
+    /// The bearer token that TCP clients need for all but /metrics, /healthz, /livez and /time
     #[arg(long, value_name = "FILE")]
     pub token_file: Option<PathBuf>,
-    // This type is how clap spells a flag whose value may be left out: the flag, and inside it the URL.
-    /// Send each begin and end to an OTLP/HTTP collector [default URL: OTEL_EXPORTER_OTLP_ENDPOINT]
-    #[arg(long, value_name = "URL")]
-    pub otlp: Option<Option<String>>,
 }
 
 /// The value of `--max-write`, which is no limit for the word `none`.
@@ -147,6 +148,17 @@ impl Args {
     /// Whether samples are kept whether or not a rule fires.
     pub fn needs_no_rules(&self) -> bool {
         self.record_all || self.keep.time().is_some()
+    }
+
+    /// Whether anything can read the metrics, for which every sample is then measured.
+    pub fn has_metrics(&self) -> bool {
+        !self.fleet.listen.is_empty() || self.push.send_metrics()
+    }
+
+    /// What the outputs call this host.
+    pub fn host(&self) -> String {
+        let own_name = || rustix::system::uname().nodename().to_string_lossy().into_owned();
+        self.fleet.hostname.clone().unwrap_or_else(own_name)
     }
 
     /// Reads the rules file as it is at this moment.

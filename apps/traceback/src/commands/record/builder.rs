@@ -19,6 +19,7 @@ pub fn from_flags(args: &Args, rules: &RuleSet, placement: &Placement) -> Result
         .poll_interval(args.poll_interval)
         .wait_on_overflow(args.on_overflow == Overflow::Wait)
         .record_all(args.record_all)
+        .meters(args.has_metrics())
         .cpus(placement.others.clone());
     if let Some(name) = &args.fleet.hostname {
         builder = builder.host(name);

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use tracing::{info, warn};
 
+use super::rules_watch::RulesWatch;
 use super::runner::Runner;
 use super::systemd::Watchdog;
 use crate::service::bulletin::Bulletin;
@@ -15,7 +16,13 @@ use crate::terminal::plain;
 const LONGEST_TICK: Duration = Duration::from_secs(1);
 
 /// Returns when the run should end: it was asked to, `duration` is over, or the engine has stopped.
-pub fn run(runner: &mut Runner, recorder: &Recorder, inbox: Receiver<Request>, duration: Option<Duration>) {
+pub fn run(
+    runner: &mut Runner,
+    recorder: &Recorder,
+    inbox: Receiver<Request>,
+    duration: Option<Duration>,
+    mut rules_watch: Option<RulesWatch>,
+) {
     let end = duration.and_then(|duration| Instant::now().checked_add(duration));
     let mut chores = Chores { watchdog: Watchdog::find(), bulletin: Bulletin::new() };
     while let Some(wait) = next_wait(chores.tick(), end) {
@@ -26,6 +33,9 @@ pub fn run(runner: &mut Runner, recorder: &Recorder, inbox: Receiver<Request>, d
             Ok(Request::Reload { reply_to }) => reload(runner, recorder, reply_to),
             // An engine that a reload replaced has ended, or the tick has passed with no request.
             Ok(Request::EngineEnded { .. }) | Err(_) => {}
+        }
+        if rules_watch.as_mut().is_some_and(RulesWatch::has_changed) {
+            reload(runner, recorder, None);
         }
         runner.refresh_labels();
         runner.start_if_stopped(recorder);
@@ -61,6 +71,7 @@ fn reload(runner: &mut Runner, recorder: &Recorder, reply_to: Option<Sender<Relo
             ReloadOutcome::Refused(why)
         }
     };
+    recorder.set_reload_failed(matches!(outcome, ReloadOutcome::Refused(_)));
     if let Some(reply_to) = reply_to {
         let _ = reply_to.send(outcome);
     }
@@ -88,10 +99,11 @@ impl Chores {
         // A sampler that is reopening its device still polls, and a restart would not help it. Nor would it
         // help a run that waits for its device to start again, unless the last engine left something stuck.
         let waits_for_device = !has_engine && stats.faults.is_empty();
-        if let Some(watchdog) = &self.watchdog
-            && (stats.since_last_poll < recorder.patience() * 2 || waits_for_device)
-        {
-            watchdog.feed();
+        if stats.since_last_poll < recorder.patience() * 2 || waits_for_device {
+            recorder.mark_alive();
+            if let Some(watchdog) = &self.watchdog {
+                watchdog.feed();
+            }
         }
     }
 }

@@ -14,9 +14,8 @@ use super::args::Args;
 use super::narrator::Narrator;
 use super::{builder, preflight};
 use crate::plural::count;
-use crate::push::otlp::Exporter;
 use crate::service::labels::Labels;
-use crate::service::recorder::{Recorder, Request};
+use crate::service::recorder::{Listeners, Recorder, Request};
 use crate::terminal::plain;
 
 pub struct Runner<'a> {
@@ -25,13 +24,13 @@ pub struct Runner<'a> {
     rules: RuleSet,
     labels: Labels,
     placement: Placement,
-    exporter: Option<Exporter>,
+    listeners: Listeners,
     /// The main thread's inbox, which each engine tells of its end.
     requests: Sender<Request>,
     /// How many starts there have been, and so the number of the current engine.
     starts: u32,
     engine: Option<Engine>,
-    /// The latest engine to have started, whose look-back the next one goes on with.
+    /// The latest engine to have started, whose look-back and meters the next one goes on with.
     latest: Option<Handle>,
 }
 
@@ -41,10 +40,10 @@ impl<'a> Runner<'a> {
         rules: RuleSet,
         labels: Labels,
         placement: Placement,
-        exporter: Option<Exporter>,
+        listeners: Listeners,
         requests: Sender<Request>,
     ) -> Self {
-        Self { args, rules, labels, placement, exporter, requests, starts: 0, engine: None, latest: None }
+        Self { args, rules, labels, placement, listeners, requests, starts: 0, engine: None, latest: None }
     }
 
     pub fn is_running(&self) -> bool {
@@ -178,7 +177,7 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Adds the narrator, which says nothing until `released` has lost its sender, and the exporter.
+    /// Adds the narrator, which says nothing until `released` has lost its sender, and the listeners.
     fn with_subscribers(&self, builder: Builder, released: Receiver<()>) -> Builder {
         let number = self.starts;
         let requests = self.requests.clone();
@@ -190,10 +189,14 @@ impl<'a> Runner<'a> {
             }
             narrator.hear(notice);
         });
-        match self.exporter.clone() {
-            Some(exporter) => builder.subscribe(move |notice| exporter.hear(notice)),
-            None => builder,
+        let Listeners { pushes, latest_events } = self.listeners.clone();
+        if !pushes.takes_events() && !self.args.has_metrics() {
+            return builder;
         }
+        builder.subscribe(move |notice| {
+            latest_events.hear(notice);
+            pushes.hear(notice);
+        })
     }
 
     fn log_rules(&self) {

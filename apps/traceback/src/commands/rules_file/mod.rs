@@ -32,6 +32,11 @@ impl RulesArgs {
         self.rules.as_deref().unwrap_or(Path::new(DEFAULT_PATH))
     }
 
+    /// The rules file, and the list of counters if one is named.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        [self.path().to_owned()].into_iter().chain(self.data_ids.clone()).collect()
+    }
+
     /// Whether either flag was given.
     pub fn is_given(&self) -> bool {
         self.rules.is_some() || self.data_ids.is_some()

@@ -1,11 +1,15 @@
-//! The parts of OTLP's log messages that we send and read, with the protocol's field numbers.
+//! The messages that OTLP's logs and metrics share, with the protocol's field numbers.
+//!
+//! A request for either has the same three envelopes around its items: the request, the resource and the scope.
 
 use std::collections::BTreeMap;
 
 use prost::{Message, Oneof};
 
+use crate::push::record::{Field, Scalar};
+
 #[derive(Clone, PartialEq, Oneof)]
-pub enum Scalar {
+enum Value {
     #[prost(string, tag = "1")]
     Text(String),
     #[prost(int64, tag = "3")]
@@ -16,34 +20,16 @@ pub enum Scalar {
 
 #[derive(Clone, PartialEq, Message)]
 pub struct AnyValue {
-    #[prost(oneof = "Scalar", tags = "1, 3, 4")]
-    value: Option<Scalar>,
+    #[prost(oneof = "Value", tags = "1, 3, 4")]
+    value: Option<Value>,
 }
 
 #[derive(Clone, PartialEq, Message)]
 pub struct KeyValue {
     #[prost(string, tag = "1")]
-    pub key: String,
+    key: String,
     #[prost(message, optional, tag = "2")]
     value: Option<AnyValue>,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub struct LogRecord {
-    #[prost(fixed64, tag = "1")]
-    pub time_unix_nano: u64,
-    #[prost(int32, tag = "2")]
-    pub severity_number: i32,
-    #[prost(string, tag = "3")]
-    pub severity_text: String,
-    #[prost(message, optional, tag = "5")]
-    pub body: Option<AnyValue>,
-    #[prost(message, repeated, tag = "6")]
-    pub attributes: Vec<KeyValue>,
-    #[prost(fixed64, tag = "11")]
-    pub observed_time_unix_nano: u64,
-    #[prost(string, tag = "12")]
-    pub event_name: String,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -54,12 +40,18 @@ struct Scope {
     version: String,
 }
 
+/// The first field of `ScopeLogs` and of `ScopeMetrics`.
 #[derive(Clone, PartialEq, Message)]
-struct ScopeLogs {
+struct ScopeHead {
     #[prost(message, optional, tag = "1")]
     scope: Option<Scope>,
-    #[prost(message, repeated, tag = "2")]
-    log_records: Vec<LogRecord>,
+}
+
+/// Their second field. Encoded messages that follow each other make one, so each parcel is one of these.
+#[derive(Clone, PartialEq, Message)]
+struct ScopeItems {
+    #[prost(bytes = "vec", repeated, tag = "2")]
+    items: Vec<Vec<u8>>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -68,24 +60,26 @@ struct Resource {
     attributes: Vec<KeyValue>,
 }
 
+/// `ResourceLogs` or `ResourceMetrics`.
 #[derive(Clone, PartialEq, Message)]
-struct ResourceLogs {
+struct OfResource {
     #[prost(message, optional, tag = "1")]
     resource: Option<Resource>,
-    #[prost(message, repeated, tag = "2")]
-    scope_logs: Vec<ScopeLogs>,
+    #[prost(bytes = "vec", tag = "2")]
+    of_scope: Vec<u8>,
 }
 
 #[derive(Clone, PartialEq, Message)]
 struct ExportRequest {
-    #[prost(message, repeated, tag = "1")]
-    resource_logs: Vec<ResourceLogs>,
+    #[prost(message, optional, tag = "1")]
+    of_resource: Option<OfResource>,
 }
 
 #[derive(Clone, PartialEq, Message)]
 pub struct PartialSuccess {
+    /// Log records, or data points.
     #[prost(int64, tag = "1")]
-    pub rejected_log_records: i64,
+    pub rejected: i64,
     #[prost(string, tag = "2")]
     pub error_message: String,
 }
@@ -97,30 +91,44 @@ struct ExportResponse {
 }
 
 impl From<Scalar> for AnyValue {
-    fn from(value: Scalar) -> Self {
+    fn from(scalar: Scalar) -> Self {
+        let value = match scalar {
+            Scalar::Text(text) => Value::Text(text),
+            Scalar::Whole(whole) => Value::Whole(whole),
+            Scalar::Real(real) => Value::Real(real),
+        };
         Self { value: Some(value) }
     }
 }
 
-impl KeyValue {
-    pub fn new(key: &str, value: Scalar) -> Self {
-        Self { key: key.to_owned(), value: Some(value.into()) }
-    }
-
-    pub fn text(key: &str, value: &str) -> Self {
-        Self::new(key, Scalar::Text(value.to_owned()))
+impl From<Field> for KeyValue {
+    fn from(Field { key, value }: Field) -> Self {
+        Self { key, value: Some(value.into()) }
     }
 }
 
-/// The body of a request that carries `log_records` from the sender that `resource` describes.
-pub fn encode_request(resource: &BTreeMap<String, String>, log_records: Vec<LogRecord>) -> Vec<u8> {
-    let attributes = resource.iter().map(|(key, value)| KeyValue::text(key, value)).collect();
-    let scope = Scope { name: "traceback".to_owned(), version: env!("CARGO_PKG_VERSION").to_owned() };
-    let logs = ResourceLogs {
-        resource: Some(Resource { attributes }),
-        scope_logs: vec![ScopeLogs { scope: Some(scope), log_records }],
-    };
-    ExportRequest { resource_logs: vec![logs] }.encode_to_vec()
+/// A log record or a metric, in the form that [`Origin::request`] takes any number of.
+pub fn encode_item(item: &impl Message) -> Vec<u8> {
+    ScopeItems { items: vec![item.encode_to_vec()] }.encode_to_vec()
+}
+
+/// Who is sending.
+pub struct Origin(Resource);
+
+impl Origin {
+    pub fn new(attributes: &BTreeMap<String, String>) -> Self {
+        Self(Resource {
+            attributes: attributes.iter().map(|(key, value)| Field::text(key, value).into()).collect(),
+        })
+    }
+
+    /// The body of a request that carries `items`.
+    pub fn request(&self, items: Vec<u8>) -> Vec<u8> {
+        let scope = Scope { name: "traceback".to_owned(), version: env!("CARGO_PKG_VERSION").to_owned() };
+        let of_scope = [ScopeHead { scope: Some(scope) }.encode_to_vec(), items].concat();
+        ExportRequest { of_resource: Some(OfResource { resource: Some(self.0.clone()), of_scope }) }
+            .encode_to_vec()
+    }
 }
 
 /// What the body of a successful response says was rejected. One that cannot be decoded rejects nothing.

@@ -15,6 +15,7 @@ use super::trigger::Trigger;
 use super::window;
 use super::wire::{Request, Response, Status};
 use crate::allowance::Allowance;
+use crate::push::Node;
 use crate::service::recorder::{Recorder, ReloadOutcome};
 use crate::service::{metrics, summary};
 use crate::threads::lock;
@@ -26,6 +27,7 @@ const BURST: u32 = 10;
 enum Route<'a> {
     Metrics,
     Health,
+    Liveness,
     Status,
     Events,
     Event { id: &'a str },
@@ -41,6 +43,7 @@ impl<'a> Route<'a> {
         match path {
             "/metrics" => Self::Metrics,
             "/healthz" => Self::Health,
+            "/livez" => Self::Liveness,
             "/status" => Self::Status,
             "/events" => Self::Events,
             "/window" => Self::Window,
@@ -53,7 +56,7 @@ impl<'a> Route<'a> {
 
     /// Whether anyone may use the route with this method.
     fn is_public(self, method: &str) -> bool {
-        matches!(self, Self::Metrics | Self::Health | Self::Time) && only_reads(method)
+        matches!(self, Self::Metrics | Self::Health | Self::Liveness | Self::Time) && only_reads(method)
     }
 
     /// The error is the response to a method that the route does not take.
@@ -62,6 +65,7 @@ impl<'a> Route<'a> {
             Self::Trigger | Self::Reload if method != "POST" => "POST",
             Self::Metrics
             | Self::Health
+            | Self::Liveness
             | Self::Status
             | Self::Events
             | Self::Event { .. }
@@ -129,6 +133,7 @@ impl Routes {
         match route {
             Route::Metrics => self.metrics(asked.at).into(),
             Route::Health => self.health().into(),
+Route::Liveness => self.liveness().into(),
             Route::Status => self.status().into(),
             Route::Events => self.read_recordings(|recordings| recordings.list(asked.at)),
             Route::Event { id } => self.read_recordings(|recordings| recordings.download(id)),
@@ -138,7 +143,7 @@ Route::Trigger => self.trigger(request),
             Route::Reload => self.reload(),
             Route::Unknown => Response::text(
                 Status::NotFound,
-                "there are /metrics, /healthz, /status, /events, /events/ID, /window, /time, /trigger and /reload",
+                "there are /metrics, /healthz, /livez, /status, /events, /events/ID, /window, /time, /trigger and /reload",
             )
             .into(),
         }
@@ -164,9 +169,14 @@ Route::Trigger => self.trigger(request),
     }
 
     fn render_metrics(&self) -> String {
-        let stats = self.recorder.stats();
-        let run = self.recorder.handle().run();
-        metrics::render(&stats, &run, self.recorder.health(&stats), self.recorder.otlp_dropped())
+        metrics::text::render(&self.recorder.metrics())
+    }
+
+    fn liveness(&self) -> Response {
+        if self.recorder.is_stuck() {
+            return Response::text(Status::Unavailable, "the recorder is stuck, and needs a restart");
+        }
+        Response::text(Status::Ok, "ok")
     }
 
     fn health(&self) -> Response {
@@ -177,7 +187,7 @@ Route::Trigger => self.trigger(request),
     fn status(&self) -> Response {
         let stats = self.recorder.stats();
         let run = self.recorder.handle().run();
-        let mut status = summary::json(&stats, self.recorder.otlp_dropped());
+        let mut status = summary::json(&stats, &self.recorder.push_tallies());
         status["host"] = json!(run.host());
         status["device"] = json!(run.device());
         status["labels"] = json!(run.labels());

@@ -14,6 +14,10 @@ const HOST: &str = "host";
 pub struct Device<'a>(Vec<&'a TrackStats>);
 
 impl<'a> Device<'a> {
+    pub fn name(&self) -> &'a str {
+        self.0[0].run.device()
+    }
+
     pub fn sum(&self, of_track: impl Fn(&TrackStats) -> u64) -> u64 {
         self.0.iter().map(|track| of_track(track)).sum()
     }

@@ -3,20 +3,38 @@
 mod devices;
 mod disk;
 mod look_back;
+mod meters;
 mod page;
+mod pushes;
+pub mod text;
 
 use std::collections::BTreeMap;
 
-use traceback_engine::{NoVerdictCause, RunInfo, Stats};
+use traceback_engine::{Latency, Meter, NoVerdictCause, RunInfo, Stats};
 
 use super::health::Health;
+use super::latest_events::LatestEvents;
 use super::summary::{latencies, seconds};
-use page::{Caused, Metric, Page};
+use crate::families::{Bucket, Distribution, Family, Label, Value};
+use crate::push::Tally;
+use page::{Metric, Page};
 
 use self::devices::{Device, Devices};
 
-/// The whole page, in Prometheus's text format.
-pub fn render(stats: &Stats, run: &RunInfo, health: Health, otlp_dropped: u64) -> String {
+/// All that the metrics are made from.
+pub struct Sources<'a> {
+    pub stats: &'a Stats,
+    /// The first track.
+    pub run: &'a RunInfo,
+    pub health: Health,
+    pub meters: &'a [Meter],
+    pub pushes: &'a [Tally],
+    pub latest_events: &'a LatestEvents,
+    pub has_reload_failed: bool,
+}
+
+pub fn gather(sources: &Sources) -> Vec<Family> {
+    let Sources { stats, run, health, .. } = *sources;
     let devices = Devices::of(stats);
     let mut page = devices.page(run);
     let healthy = Metric::gauge("healthy", "1 while rules can be judged and no output is being lost.");
@@ -24,7 +42,11 @@ pub fn render(stats: &Stats, run: &RunInfo, health: Health, otlp_dropped: u64) -
     let samples = Metric::counter("samples_total", "Samples judged.");
     devices.each(&mut page, |page, device| page.single(samples, device.sum(|track| track.samples)));
     devices.each(&mut page, add_events);
+    devices.each(&mut page, |page, device| add_latest_events(page, device, sources.latest_events));
     devices.each(&mut page, add_active_rules);
+    let refused =
+        Metric::gauge("reload_failed", "1 while the rules file, as it was last read, is not in force.");
+    page.single(refused, u64::from(sources.has_reload_failed));
     page.single(Metric::gauge("blind", "1 while no rule can be judged."), u64::from(stats.blind));
     devices.each(&mut page, add_unjudged_rules);
     let silent = Metric::gauge("silent_tracks", "The device's tracks on which sampling has stopped.");
@@ -32,7 +54,8 @@ pub fn render(stats: &Stats, run: &RunInfo, health: Health, otlp_dropped: u64) -
         page.single(silent, device.sum(|track| track.silence.is_some().into()))
     });
     add_blocked_outputs(&mut page, stats);
-    add_losses(&mut page, stats, &devices, otlp_dropped);
+    add_losses(&mut page, stats, &devices);
+    pushes::add(&mut page, stats, sources.pushes);
     let failures = Metric::counter("source_failures_total", "Times that the device had to be reopened.");
     devices.each(&mut page, |page, device| page.single(failures, device.sum(|track| track.source_failures)));
     disk::add(&mut page, stats);
@@ -40,10 +63,28 @@ pub fn render(stats: &Stats, run: &RunInfo, health: Health, otlp_dropped: u64) -
         look_back::add(&mut page, kept);
     }
     devices.each(&mut page, add_latest_values);
+    meters::add(&mut page, sources.meters);
     for named in latencies(stats) {
-        page.histogram(&format!("{}_seconds", named.key), &format!("The {}.", named.words), named.latency);
+        let (name, help) = (format!("{}_seconds", named.key), format!("The {}.", named.words));
+        page.single(Metric::histogram(&name, &help), in_seconds(named.latency));
     }
-    page.into_text()
+    page.into_families()
+}
+
+fn in_seconds(latency: &Latency) -> Value {
+    let mut buckets = Vec::new();
+    for &(bound, at_most) in &latency.buckets {
+        let bound = bound.as_secs_f64();
+        buckets.push(Bucket { bound, label: bound.to_string(), at_most });
+    }
+    Value::Distribution(Distribution { buckets, count: latency.count, sum: latency.total.as_secs_f64() })
+}
+
+fn add_latest_events(page: &mut Page, device: &Device, latest: &LatestEvents) {
+    let rules = device.rules().map(|rule| rule.name.as_str()).chain(["manual"]);
+    let with_time = |rule| Some((rule, latest.begin_ns(device.name(), rule)? as f64 / 1e9));
+    let metric = Metric::gauge("last_event_timestamp_seconds", "When the rule's latest event began.");
+    page.by_label(metric, "rule", &rules.filter_map(with_time).collect());
 }
 
 /// Rules that have the same name share a series, and so does a rule called `manual` with the triggers.
@@ -69,15 +110,13 @@ fn add_unjudged_rules(page: &mut Page, device: &Device) {
     let mut unjudged: Vec<_> =
         device.rules().filter_map(|rule| Some((&rule.name, rule.no_verdict?))).collect();
     unjudged.sort_by_key(|(_, no_verdict)| (no_verdict.cause != NoVerdictCause::Idle, no_verdict.duration));
-    let mut series = BTreeMap::new();
-    for (name, no_verdict) in unjudged {
-        series.insert(
-            name.as_str(),
-            Caused { cause: no_verdict.cause.name(), value: seconds(no_verdict.duration) },
-        );
-    }
     let help = "For how long the rule has had no verdict. A rule that has one has no series.";
-    page.by_rule_and_cause(Metric::gauge("rule_no_verdict_seconds", help), &series);
+    let metric = Metric::gauge("rule_no_verdict_seconds", help);
+    page.family(metric);
+    for (name, no_verdict) in BTreeMap::from_iter(unjudged) {
+        let labels = vec![Label::new("rule", name), Label::new("cause", no_verdict.cause.name())];
+        page.add(metric, labels, seconds(no_verdict.duration));
+    }
 }
 
 fn add_blocked_outputs(page: &mut Page, stats: &Stats) {
@@ -91,7 +130,7 @@ fn add_blocked_outputs(page: &mut Page, stats: &Stats) {
     page.single(text_log, stats.text_log_blocked.map_or(0.0, seconds));
 }
 
-fn add_losses(page: &mut Page, stats: &Stats, devices: &Devices, otlp_dropped: u64) {
+fn add_losses(page: &mut Page, stats: &Stats, devices: &Devices) {
     let lost =
         Metric::counter("lost_samples_total", "Samples lost by the source, or dropped before an output.");
     devices.each(page, |page, device| {
@@ -105,11 +144,6 @@ fn add_losses(page: &mut Page, stats: &Stats, devices: &Devices, otlp_dropped: u
             "Begins and ends that an output lacks, or has only as a count.",
         ),
         stats.markers_lost,
-    );
-    page.by_label(
-        Metric::counter("dropped_notifications_total", "Begins and ends that were not passed on."),
-        "cause",
-        &BTreeMap::from([("subscriber", stats.notices_dropped), ("otlp", otlp_dropped)]),
     );
 }
 

@@ -1,151 +1,126 @@
-//! Writes Prometheus's text format. Writing to a `String` cannot fail, so those results are ignored.
+//! Gathers the metrics, and gives each series its device and the user's labels.
 
 use std::collections::BTreeMap;
-use std::fmt::{Display, Write};
+use std::sync::Arc;
 
-use traceback_engine::{Latency, RunInfo};
+use traceback_engine::RunInfo;
 
-/// The label names that our own series use, which a user's label may not take.
-const OWN_LABELS: [&str; 6] = ["rule", "cause", "counter", "le", "quantile", "device"];
+use crate::families::{Family, Kind, Label, Series, Value};
+
+/// A user's label never has one of these names. It gives way to any other of ours only on the series that have both,
+/// so that a new metric changes no old one.
+const RESERVED_LABELS: [&str; 6] = ["rule", "cause", "counter", "le", "quantile", "device"];
 
 /// A family of series.
 #[derive(Clone, Copy)]
 pub struct Metric<'a> {
     /// Its name, without the `traceback_` that all of them start with.
     name: &'a str,
-    /// Its Prometheus type.
-    kind: &'static str,
+    kind: Kind,
     help: &'a str,
 }
 
 impl<'a> Metric<'a> {
-    pub fn counter(name: &'a str, help: &'a str) -> Self {
-        Self { name, kind: "counter", help }
+    pub const fn counter(name: &'a str, help: &'a str) -> Self {
+        Self { name, kind: Kind::Counter, help }
     }
 
-    pub fn gauge(name: &'a str, help: &'a str) -> Self {
-        Self { name, kind: "gauge", help }
+    pub const fn gauge(name: &'a str, help: &'a str) -> Self {
+        Self { name, kind: Kind::Gauge, help }
+    }
+
+    pub const fn histogram(name: &'a str, help: &'a str) -> Self {
+        Self { name, kind: Kind::Histogram, help }
     }
 }
 
-/// A value, and what has brought it about.
-pub struct Caused {
-    pub cause: &'static str,
-    pub value: f64,
-}
-
-/// The text of `/metrics`, as it grows.
+/// The metrics, as they grow.
 pub struct Page {
-    text: String,
-    /// The labels that every series has, as they stand between its braces.
-    common_labels: String,
-    /// Those of the recorder as a whole.
-    own_labels: String,
-    /// The metric of the latest heading, which may be followed by the series of several devices.
-    latest_metric: String,
+    families: Vec<Family>,
+    /// The labels that each new series gets.
+    common_labels: Arc<[Label]>,
 }
 
 impl Page {
-    /// An empty page, whose series will all have the run's device and labels.
+    /// An empty page, whose series will all have this device and these labels.
     pub fn new(device: &str, labels: &BTreeMap<String, String>) -> Self {
-        let own_labels = label_pairs(device, labels);
-        Self {
-            text: String::new(),
-            common_labels: own_labels.clone(),
-            own_labels,
-            latest_metric: String::new(),
-        }
+        Self { families: Vec::new(), common_labels: common_labels(device, labels) }
     }
 
     /// The series that `write` adds have the device and the labels of `run`.
     pub fn about(&mut self, run: &RunInfo, write: impl FnOnce(&mut Self)) {
-        self.common_labels = label_pairs(run.device(), run.labels());
+        let usual = std::mem::replace(&mut self.common_labels, common_labels(run.device(), run.labels()));
         write(self);
-        self.common_labels.clone_from(&self.own_labels);
+        self.common_labels = usual;
     }
 
-    /// Adds a metric that has one series.
-    pub fn single(&mut self, metric: Metric, value: impl Display) {
-        self.heading(metric);
-        self.series(metric.name, value);
+    /// Adds a series that has no labels of its own.
+    pub fn single(&mut self, metric: Metric, value: impl Into<Value>) {
+        self.add(metric, Vec::new(), value);
     }
 
-    /// Adds a metric that has a series for each value of `label`.
-    ///
-    /// The series come as a map because a repeated one would fail the whole scrape.
-    pub fn by_label(&mut self, metric: Metric, label: &str, series: &BTreeMap<&str, u64>) {
-        self.heading(metric);
-        for (label_value, value) in series {
-            self.labelled_series(metric.name, &label_pair(label, label_value), value);
+    /// Adds a series for each value of `label`. They come as a map because a repeated one would fail the whole scrape.
+    pub fn by_label(
+        &mut self,
+        metric: Metric,
+        label: &str,
+        series: &BTreeMap<&str, impl Into<Value> + Copy>,
+    ) {
+        self.family(metric);
+        for (label_value, &value) in series {
+            self.add(metric, vec![Label::new(label, label_value)], value);
         }
     }
 
-    /// Adds a metric that has a series for each rule, which also names a cause.
-    pub fn by_rule_and_cause(&mut self, metric: Metric, series: &BTreeMap<&str, Caused>) {
-        self.heading(metric);
-        for (rule, Caused { cause, value }) in series {
-            let labels = format!("{},{}", label_pair("rule", rule), label_pair("cause", cause));
-            self.labelled_series(metric.name, &labels, value);
+    pub fn add(&mut self, metric: Metric, own_labels: Vec<Label>, value: impl Into<Value>) {
+        let is_own = |label: &Label| own_labels.iter().any(|own| own.name == label.name);
+        let mut common_labels = self.common_labels.clone();
+        while let Some(place) = common_labels.iter().position(is_own) {
+            let name = format!("label_{}", common_labels[place].name);
+            Arc::make_mut(&mut common_labels)[place].name = unused_name(name, &common_labels);
         }
+        self.family(metric).series.push(Series { own_labels, common_labels, value: value.into() });
     }
 
-    /// Adds a histogram in seconds.
-    pub fn histogram(&mut self, name: &str, help: &str, latency: &Latency) {
-        self.heading(Metric { name, kind: "histogram", help });
-        let bucket = format!("{name}_bucket");
-        for (bound, count) in &latency.buckets {
-            self.labelled_series(&bucket, &label_pair("le", &bound.as_secs_f64().to_string()), count);
-        }
-        self.labelled_series(&bucket, &label_pair("le", "+Inf"), latency.count);
-        self.series(&format!("{name}_sum"), latency.total.as_secs_f64());
-        self.series(&format!("{name}_count"), latency.count);
+    /// The metric's family, which is added if it is new. One with no series still tells a reader that it exists.
+    pub fn family(&mut self, Metric { name, kind, help }: Metric) -> &mut Family {
+        let name = format!("traceback_{name}");
+        let place = self.families.iter().rposition(|family| family.name == name).unwrap_or_else(|| {
+            self.families.push(Family { name, help: help.to_owned(), kind, series: Vec::new() });
+            self.families.len() - 1
+        });
+        &mut self.families[place]
     }
 
-    pub fn into_text(self) -> String {
-        self.text
-    }
-
-    fn heading(&mut self, Metric { name, kind, help }: Metric) {
-        if self.latest_metric == name {
-            return;
-        }
-        name.clone_into(&mut self.latest_metric);
-        let _ = writeln!(self.text, "# HELP traceback_{name} {help}");
-        let _ = writeln!(self.text, "# TYPE traceback_{name} {kind}");
-    }
-
-    fn series(&mut self, name: &str, value: impl Display) {
-        let _ = writeln!(self.text, "traceback_{name}{{{}}} {value}", self.common_labels);
-    }
-
-    fn labelled_series(&mut self, name: &str, own_label: &str, value: impl Display) {
-        let _ = writeln!(self.text, "traceback_{name}{{{own_label},{}}} {value}", self.common_labels);
+    pub fn into_families(self) -> Vec<Family> {
+        self.families
     }
 }
 
-/// `name="value"`, with the value escaped.
-fn label_pair(name: &str, value: &str) -> String {
-    let escaped = value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-    format!("{name}=\"{escaped}\"")
-}
-
-/// A user's key as a name that Prometheus allows and that none of our own labels has.
+/// A user's key as a name that Prometheus allows and that is not reserved.
 fn label_name(key: &str) -> String {
     let name = key.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     let starts_with_letter = name.starts_with(|first: char| first.is_ascii_alphabetic());
-    if starts_with_letter && !OWN_LABELS.contains(&name.as_str()) { name } else { format!("label_{name}") }
+    if starts_with_letter && !RESERVED_LABELS.contains(&name.as_str()) {
+        name
+    } else {
+        format!("label_{name}")
+    }
 }
 
-fn label_pairs(device: &str, users: &BTreeMap<String, String>) -> String {
-    let mut labels: BTreeMap<String, &str> = BTreeMap::new();
-    for (key, value) in users {
-        // Two keys may come to the same name, and a series cannot have one twice.
-        let mut name = label_name(key);
-        while labels.contains_key(&name) {
-            name.push('_');
-        }
-        labels.insert(name, value);
+/// Two keys may come to the same name, and a series cannot have one twice.
+fn unused_name(mut name: String, taken: &[Label]) -> String {
+    while taken.iter().any(|label| label.name == name) {
+        name.push('_');
     }
-    labels.insert("device".to_owned(), device);
-    labels.iter().map(|(name, value)| label_pair(name, value)).collect::<Vec<_>>().join(",")
+    name
+}
+
+fn common_labels(device: &str, users: &BTreeMap<String, String>) -> Arc<[Label]> {
+    let mut labels = vec![Label::new("device", device)];
+    for (key, value) in users {
+        labels.push(Label::new(&unused_name(label_name(key), &labels), value));
+    }
+    labels.sort_by(|one, other| one.name.cmp(&other.name));
+    labels.into()
 }

@@ -123,8 +123,8 @@ impl Api {
         if let Some(api) = API.get() {
             return Ok(api);
         }
-        let common = load("libdoca_common.so.2")?;
-        let telemetry = load("libdoca_telemetry.so.2")?;
+        let common = load_doca_library("libdoca_common.so.2").map_err(not_installed)?;
+        let telemetry = load_doca_library("libdoca_telemetry.so.2").map_err(not_installed)?;
         let api = Self {
             common: Common::bind(&common).map_err(too_old)?,
             telemetry: Telemetry::bind(&telemetry).map_err(too_old)?,
@@ -153,8 +153,9 @@ impl Api {
     }
 }
 
-/// Looks for a library on the loader's own path, and then where DOCA's packages put it.
-fn load(name: &str) -> Result<ManuallyDrop<Library>, SourceError> {
+/// Looks for one of DOCA's libraries on the loader's own path, and then where DOCA's packages put it. An error is the
+/// loader's words for the first failure.
+pub fn load_doca_library(name: &str) -> Result<ManuallyDrop<Library>, String> {
     let first_error = match open_library(name) {
         Ok(library) => return Ok(library),
         Err(error) => error,
@@ -165,7 +166,8 @@ fn load(name: &str) -> Result<ManuallyDrop<Library>, SourceError> {
             return Ok(library);
         }
     }
-    Err(not_installed(&first_error))
+    // The loader's own words are in the error's source.
+    Err(first_error.source().unwrap_or(&first_error).to_string())
 }
 
 /// The library is never dropped, so that its functions stay valid (fact 1).
@@ -174,9 +176,7 @@ fn open_library(path: &str) -> Result<ManuallyDrop<Library>, libloading::Error> 
     unsafe { Library::new(path) }.map(ManuallyDrop::new)
 }
 
-fn not_installed(error: &libloading::Error) -> SourceError {
-    // The loader's own words are in the error's source.
-    let cause = error.source().unwrap_or(error);
+fn not_installed(cause: String) -> SourceError {
     SourceError::Unavailable(format!(
         "hardware counter IDs need DOCA, which is not installed ({cause}). Install DOCA 2.9 or later, or \
          record any Linux interface with netdev: counters, such as \"data_id\": \"netdev:rx_bytes\""

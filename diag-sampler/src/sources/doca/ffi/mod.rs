@@ -12,6 +12,7 @@ mod domains;
 mod log;
 mod session;
 
+pub use api::load_doca_library;
 pub(super) use api::{
     BAD_STATE, IN_USE, NO_MEMORY, NOT_CONNECTED, NOT_FOUND, NOT_PERMITTED, NOT_SUPPORTED, OPERATING_SYSTEM,
     Status,

@@ -1,4 +1,4 @@
-//! Chooses the proxy on the way to the collector from the usual environment variables, much as curl does.
+//! Chooses the proxy on the way to an output from the usual environment variables, much as curl does.
 //!
 //! The HTTP client's own choice will not do: it takes `HTTPS_PROXY` for a plain URL, knows no address ranges in
 //! `NO_PROXY`, and silently goes round a proxy that it cannot use.
@@ -34,7 +34,7 @@ pub fn for_url(url: &Uri) -> Result<Option<Proxy>> {
         }
         // The value may hold a password, so it stays out of the message.
         _ => Err(usage(format!(
-            "{}: --otlp needs an HTTP proxy such as http://proxy:3128, or the collector's host in NO_PROXY",
+            "{}: pushing needs an HTTP proxy such as http://proxy:3128, or the far end's host in NO_PROXY",
             named.name
         ))),
     }
