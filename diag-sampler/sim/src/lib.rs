@@ -30,12 +30,17 @@
 //!
 //! If `TRACEBACK_SIM_STATE` names a file, the open handles and forced openings are kept in it. DOCA's log
 //! has one line, on stderr, which gives its level.
+//!
+//! It is the Telemetry Exporter library too, which is steered by files in the working folder. The service is away while
+//! there is a `dts-away`, and a flush blocks while there is a `dts-hangs`. It appends a line to `dts-records` for each
+//! record, and keeps the number of open handles in `dts-handles` and the sockets' folder in `dts-folder`.
 
 mod abi;
 mod clock;
 mod counters;
 mod device;
 mod domains;
+mod exporter;
 mod settings;
 mod status;
 
@@ -44,10 +49,10 @@ use std::path::Path;
 
 pub use counters::{SQUARE, STEADY, UNSUPPORTED, value};
 
-/// Links the library, which Cargo builds beside the running test, into `folder` under DOCA's two names.
+/// Links the library, which Cargo builds beside the running test, into `folder` under DOCA's names.
 pub fn install(folder: &Path) -> io::Result<()> {
     let library = std::env::current_exe()?.with_file_name("libtraceback_doca_sim.so");
-    for name in ["libdoca_common.so.2", "libdoca_telemetry.so.2"] {
+    for name in ["libdoca_common.so.2", "libdoca_telemetry.so.2", "libdoca_telemetry_exporter.so.2"] {
         std::os::unix::fs::symlink(&library, folder.join(name))?;
     }
     Ok(())

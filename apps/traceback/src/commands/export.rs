@@ -11,6 +11,7 @@ use super::time_range::{self, TimeRange};
 use crate::export::Destination;
 use crate::export::columnar::Parquet;
 use crate::export::lines::Lines;
+use crate::export::perfetto;
 use crate::export::table::{Table, Totals};
 use crate::reading;
 use crate::usage::usage;
@@ -52,6 +53,9 @@ enum Format {
     Jsonl,
     /// The same, with host, device, labels, UTC and units
     Parquet,
+    /// A trace for Perfetto: rates, gauges and events on UTC, by host and device
+    #[value(alias = "pftrace", alias = "perfetto-trace")]
+    Perfetto,
     /// The capture that --event is in, or the span from --since to --until, as a recording that stands alone
     #[value(alias = "tbr")]
     Recording,
@@ -73,18 +77,18 @@ impl Args {
         let ignore_case = true;
         Format::from_str(&extension, ignore_case).map_err(|_| {
             usage(format!(
-                ".{extension} names no format; add --format, or use .csv, .jsonl, .parquet or .log"
+                ".{extension} names no format; add --format, or use .csv, .jsonl, .parquet, .pftrace or .log"
             ))
         })
     }
 
     /// Refuses flags that do not go with `format`.
     fn check(&self, format: Format) -> Result<()> {
-        let is_table = matches!(format, Format::Csv | Format::Jsonl | Format::Parquet);
+        let is_table = !matches!(format, Format::Recording | Format::Text);
         if !is_table && (self.rates || !self.counters.is_empty() || self.device.is_some()) {
-            return Err(usage("--rates, --counters and --device are for csv, jsonl and parquet"));
+            return Err(usage("--rates, --counters and --device are for csv, jsonl, parquet and perfetto"));
         }
-        let is_binary = matches!(format, Format::Parquet | Format::Recording);
+        let is_binary = matches!(format, Format::Parquet | Format::Perfetto | Format::Recording);
         if is_binary && self.output.is_none() && std::io::stdout().is_terminal() {
             return Err(usage("this format is not text; name a file with -o"));
         }
@@ -92,8 +96,8 @@ impl Args {
     }
 
     /// The table that `--counters` and `--rates` ask for.
-    fn table(&self, files: &Files, event: Option<&Event>) -> Result<Table> {
-        let totals = if self.rates { Totals::AsRates } else { Totals::AsRead };
+    fn table(&self, files: &Files, event: Option<&Event>, format: Format) -> Result<Table> {
+        let totals = if self.rates || format == Format::Perfetto { Totals::AsRates } else { Totals::AsRead };
         let mut table = Table::of(files, totals, self.device.as_deref())?;
         if !self.counters.is_empty() {
             table.keep_only(&self.counters)?;
@@ -123,15 +127,16 @@ pub fn run(args: &Args) -> Result<()> {
     let may_be_thinned = args.range.is_given() || run.is_some_and(|run| run.thinned_step_ns().is_some());
     let files = match format {
         Format::Text if may_be_thinned => time_range::without_thinned(&files, "a text log cannot mark them")?,
-        Format::Csv | Format::Jsonl | Format::Parquet | Format::Recording if event.is_none() => {
-            files.without_repeats()?
-        }
+        _ if format != Format::Text && event.is_none() => files.without_repeats()?,
         _ => files,
     };
     if let Some(omitted) = event.and_then(phrases::omitted) {
         tracing::warn!("{omitted}");
     }
-    let table = args.table(&files, event)?;
+    let table = args.table(&files, event, format)?;
+    if format == Format::Perfetto && !files.runs().all(Run::has_times) {
+        return Err(usage("the data has no times, so it cannot be laid on a timeline"));
+    }
     if args.rates && !files.runs().all(Run::has_times) {
         tracing::warn!("the data has no times, so its rates are unknown and their cells are empty");
     }
@@ -140,6 +145,10 @@ pub fn run(args: &Args) -> Result<()> {
         Format::Csv => table.write(&files, event, Lines::csv(open_output()?, &table)?),
         Format::Jsonl => table.write(&files, event, Lines::json(open_output()?, &table)),
         Format::Parquet => table.write(&files, event, Parquet::new(open_output()?, &table.columns)?),
+        Format::Perfetto => {
+            let scope = perfetto::Scope { event, is_in_range: &|event| args.range.admits(event) };
+            perfetto::write(&files, &table, &scope, open_output()?)
+        }
         Format::Text => rewrite(args, &files, event, RecorderFormat::TextLog),
         Format::Recording if event.is_some() || args.range.is_given() => {
             rewrite(args, &files, event, RecorderFormat::Recording)

@@ -4,6 +4,7 @@ pub mod columnar;
 mod destination;
 pub mod lines;
 mod names;
+pub mod perfetto;
 pub mod table;
 mod units;
 

@@ -197,6 +197,11 @@ impl Table {
         self.columns.iter().find(|column| column.name == name)
     }
 
+    /// Whether `run` is of a device whose rows are wanted.
+    pub fn has_device_of(&self, run: &Run) -> bool {
+        is_of(self.device.as_deref(), run)
+    }
+
     /// Writes a row for each sample of `files`, or only for those of `event` and its history.
     pub fn write(&self, files: &Files, event: Option<&Event>, mut writer: impl TableWriter) -> Result<()> {
         // The track may change with every row, so each one's counters are looked up once.
@@ -205,7 +210,7 @@ impl Table {
         let mut cells = Vec::new();
         let keep = |run: &Run| {
             let has_a_column = || self.counters_in(run).iter().any(Option::is_some);
-            is_of(self.device.as_deref(), run) && (run.track().is_none() || has_a_column())
+            self.has_device_of(run) && (run.track().is_none() || has_a_column())
         };
         let kept: HashSet<&str> = files.runs().filter(|run| keep(run)).map(Run::id).collect();
         let write_entry = |entry: Entry| match entry {
