@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -11,6 +12,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).resolve().parents[2]
+PACKAGING = ROOT / "apps/traceback/packaging"
 PROGRAM = os.environ.get("TRACEBACK", str(ROOT / "target/release/traceback"))
 RULE = 'a "quoted" \\ rule </script><img src=x onerror=alert(1)>'
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -61,6 +63,9 @@ class Recorder:
 
     def said(self):
         return (self.folder / "stderr").read_text()
+
+    def address(self):
+        return until(lambda: re.search(r"listening on (\S+)", self.said()))[1]
 
     def set_level(self, level):
         (self.folder / "new").write_text(str(level))

@@ -9,18 +9,20 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from conftest import RULE, until
 from opentelemetry.proto.collector.logs.v1 import logs_service_pb2 as logs
+from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2 as metrics
+from opentelemetry.proto.metrics.v1.metrics_pb2 import AGGREGATION_TEMPORALITY_CUMULATIVE
 
 
-def collector(answers=(), tls=None):
+def serve(answers=(), tls=None, decode=lambda request: None):
     """Gives `answers` (status, headers, body) in turn, and then 200. Returns its URL and what it has had."""
     requests, answers = [], list(answers)
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))
-            body = gzip.decompress(body) if self.headers["Content-Encoding"] == "gzip" else body
-            [self.logs] = logs.ExportLogsServiceRequest.FromString(body).resource_logs
-            self.records, self.time = self.logs.scope_logs[0].log_records, time.monotonic()
+            self.body = gzip.decompress(body) if self.headers["Content-Encoding"] == "gzip" else body
+            self.time = time.monotonic()
+            decode(self)
             requests.append(self)
             status, headers, reply = answers.pop(0) if answers else (200, {}, b"")
             self.send_response(status)
@@ -34,6 +36,14 @@ def collector(answers=(), tls=None):
         server.socket = tls.wrap_socket(server.socket, server_side=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return f"http{'s' if tls else ''}://127.0.0.1:{server.server_port}", requests
+
+
+def collector(answers=(), tls=None):
+    def decode(request):
+        [request.logs] = logs.ExportLogsServiceRequest.FromString(request.body).resource_logs
+        request.records = request.logs.scope_logs[0].log_records
+
+    return serve(answers, tls, decode)
 
 
 def fields(message):
@@ -118,3 +128,43 @@ def test_tls_needs_a_trusted_certificate(record, tmp_path):
         recorder = record("--otlp", url, **env)
         recorder.event()
         assert recorder.stop()["otlp_dropped"] == dropped
+
+
+def test_the_metrics_arrive_as_sums_gauges_and_histograms_and_once_more_at_exit(record):
+    partial = metrics.ExportMetricsServiceResponse(partial_success={"rejected_data_points": 3})
+    url, requests = serve([(200, {}, partial.SerializeToString())])
+    recorder = record(
+        *["--otlp-metrics", "--hostname", "dpu7", "--label", "rack=12"],
+        OTEL_EXPORTER_OTLP_ENDPOINT=url,
+        OTEL_EXPORTER_OTLP_METRICS_COMPRESSION="gzip",
+        OTEL_METRIC_EXPORT_INTERVAL="200",
+    )
+    until(lambda: len(requests) >= 2)
+    recorder.event()
+    summary = recorder.stop()
+    assert summary["otlp_metrics_dropped"] == 3
+
+    def decoded(request):
+        message = metrics.ExportMetricsServiceRequest.FromString(request.body)
+        size = message.ByteSize()
+        message.DiscardUnknownFields()
+        assert (request.path, message.ByteSize()) == ("/v1/metrics", size)
+        [of_resource] = message.resource_metrics
+        assert fields(of_resource.resource)["service.instance.id"] == "dpu7"
+        return {
+            metric.name.removeprefix("traceback_"): metric for metric in of_resource.scope_metrics[0].metrics
+        }
+
+    first, last = decoded(requests[0]), decoded(requests[-1])
+    [earlier], [samples] = (it["samples_total"].sum.data_points for it in (first, last))
+    assert (samples.as_int, fields(samples)) == (summary["samples"], {"device": "lo", "rack": "12"})
+    assert 1e18 < earlier.start_time_unix_nano == samples.start_time_unix_nano < earlier.time_unix_nano
+    counted, rates = last["counted_total"].sum, last["byte_rate"].histogram
+    assert counted.is_monotonic
+    assert (
+        counted.aggregation_temporality == rates.aggregation_temporality == AGGREGATION_TEMPORALITY_CUMULATIVE
+    )
+    assert [point.as_double for point in last["greatest_value"].gauge.data_points] == [9]
+    [point] = rates.data_points
+    assert len(point.bucket_counts) == len(point.explicit_bounds) + 1 and 45e9 in point.explicit_bounds
+    assert sum(point.bucket_counts) == point.count > 0

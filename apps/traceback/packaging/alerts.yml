@@ -1,4 +1,4 @@
-# Prometheus alert rules for a scrape job called traceback.
+# Prometheus alert rules for recorders that push their metrics, or are scraped by a job called traceback.
 groups:
   - name: traceback
     rules:
@@ -75,3 +75,56 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.instance }} loses over 5% of its samples'
+      # A recorder that pushes has no `up`, so its absence is all that shows.
+      - alert: TracebackStoppedPushing
+        expr: max by (job, instance) (max_over_time(traceback_healthy[1h])) unless on (job, instance) (traceback_healthy or max_over_time(up[1h]))
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: 'No metrics come from the recorder on {{ $labels.instance }}'
+      - alert: TracebackPushFailing
+        expr: traceback_push_failing == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }} cannot send to {{ $labels.output }}; its log says why'
+      - alert: TracebackDroppingEvents
+        expr: increase(traceback_dropped_notifications_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: 'Some events of {{ $labels.instance }} did not reach {{ $labels.cause }}'
+      - alert: TracebackReloadFailed
+        expr: traceback_reload_failed == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }} refused its new rules file, and keeps the old rules; its log says why'
+  # These need no rule in the recorder. Their thresholds are starting points.
+  - name: traceback-peaks
+    rules:
+      # The IDs are those of a port's received bytes, and then those of its drops.
+      - alert: TracebackBurstsWithDrops
+        expr: |
+          (
+            max without (window) (max_over_time(traceback_peak_rate[5m])) / (rate(traceback_counted_total[5m]) > 0) > 10
+            and on (instance, device, counter)
+            traceback_value_info{data_id=~"0x10200001.*|netdev:rx_bytes|rdma:port_rcv_data"}
+          )
+          and on (instance, device)
+          (
+            increase(traceback_counted_total[5m]) > 0
+            and on (instance, device, counter)
+            traceback_value_info{data_id=~"0x10200005.*|0x10400001.*|netdev:rx_missed_errors|ethtool:rx_discards_phy|rdma:out_of_buffer"}
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.device }} of {{ $labels.instance }} drops packets, and has bursts of {{ $value | humanize }} times its mean rate'
+      # The IDs are those of the nanoseconds for which PCIe writes waited for credits.
+      - alert: TracebackPcieStall
+        expr: |
+          traceback_peak_rate{window="100ms"} / 1e9 > 0.5
+          and on (instance, device, counter)
+          traceback_value_info{data_id=~"0x1160000[56].*"}
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.device }} of {{ $labels.instance }} waited for PCIe for {{ $value | humanizePercentage }} of some 100 ms'
