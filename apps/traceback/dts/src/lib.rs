@@ -16,7 +16,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use ffi::{Api, Schema};
-pub use record::{Cell, Field, Form, RecordType};
+pub use record::{Cell, Field, Form, MOST_BATCH_BYTES, RecordType};
 
 /// The library's own timeout of 3 s would outlast the time that a recorder has to stop in.
 const SOCKET_TIMEOUT_MS: u32 = 500;

@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 /// The library's buffer has 60,000 bytes, its own notes included, and is sent when it is full. A batch that stays below
 /// this leaves whole or not at all.
-const MOST_BATCH_BYTES: usize = 48_000;
+pub const MOST_BATCH_BYTES: usize = 48_000;
 
 /// What a field holds.
 #[derive(Clone, Copy)]

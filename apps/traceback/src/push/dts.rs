@@ -129,6 +129,7 @@ impl Service {
 
 impl Backend for Service {
     const EVENTS_IN_A_BATCH: usize = EVENT.most_at_once();
+    const READING_BYTES_IN_A_BATCH: usize = traceback_dts::MOST_BATCH_BYTES;
     const TIME_TO_CLOSE: Duration = traceback_dts::LONGEST_SEND;
 
     fn send(&mut self, batch: &Batch) -> Outcome {

@@ -2,7 +2,7 @@
 //!
 //! There is no scraper to add `job` and `instance`, or to notice that a series has gone. So both are done here.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::HashSet;
 
 use anyhow::Result;
 use prost::Message;
@@ -21,7 +21,7 @@ const SAMPLES_IN_A_REQUEST: usize = 2000;
 /// The NaN that says that a series has ended.
 const STALE_MARKER: f64 = f64::from_bits(0x7ff0_0000_0000_0002);
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Message)]
+#[derive(Clone, PartialEq, Message)]
 struct Label {
     #[prost(string, tag = "1")]
     name: String,
@@ -37,18 +37,24 @@ struct Sample {
     timestamp_ms: i64,
 }
 
+/// The first field of a `TimeSeries`. Its bytes also tell one series from another.
 #[derive(Clone, PartialEq, Message)]
-struct TimeSeries {
+struct Labels {
     #[prost(message, repeated, tag = "1")]
     labels: Vec<Label>,
-    #[prost(message, repeated, tag = "2")]
-    samples: Vec<Sample>,
+}
+
+/// Its second field.
+#[derive(Clone, PartialEq, Message)]
+struct Samples {
+    #[prost(message, optional, tag = "2")]
+    only: Option<Sample>,
 }
 
 #[derive(Clone, PartialEq, Message)]
 struct WriteRequest {
-    #[prost(message, repeated, tag = "1")]
-    timeseries: Vec<TimeSeries>,
+    #[prost(bytes = "vec", repeated, tag = "1")]
+    timeseries: Vec<Vec<u8>>,
 }
 
 /// Takes parcels that are whole requests.
@@ -84,47 +90,53 @@ fn judge(reply: Reply, samples: u64) -> Outcome {
 
 pub struct SeriesEncoder {
     host: String,
-    /// The series of the latest reading.
-    live: BTreeSet<Vec<Label>>,
+    /// The encoded labels of each series of the latest reading.
+    live: HashSet<Vec<u8>>,
 }
 
 impl SeriesEncoder {
     pub fn new(host: &str) -> Self {
-        Self { host: host.to_owned(), live: BTreeSet::new() }
+        Self { host: host.to_owned(), live: HashSet::new() }
     }
 
     /// The labels must be sorted by name, and none may be empty. The user's own `job` or `instance` outranks ours.
-    fn labels(&self, line: &Line) -> Vec<Label> {
-        let mut labels =
-            BTreeMap::from([("__name__", line.name), ("job", "traceback"), ("instance", &self.host)]);
-        let own = line.labels().filter(|label| !label.value.is_empty());
-        labels.extend(own.map(|label| (label.name.as_str(), label.value.as_str())));
-        labels
-            .into_iter()
-            .map(|(name, value)| Label { name: name.to_owned(), value: value.to_owned() })
-            .collect()
+    fn encode_labels(&self, line: &Line) -> Vec<u8> {
+        let label = |name: &str, value: &str| Label { name: name.to_owned(), value: value.to_owned() };
+        let own = line.labels().filter(|own| !own.value.is_empty());
+        let mut labels: Vec<Label> = own.map(|own| label(&own.name, &own.value)).collect();
+        labels.extend([
+            label("__name__", line.name),
+            label("job", "traceback"),
+            label("instance", &self.host),
+        ]);
+        labels.sort_by(|one, other| one.name.cmp(&other.name));
+        labels.dedup_by(|later, earlier| later.name == earlier.name);
+        Labels { labels }.encode_to_vec()
     }
 }
 
 impl Encoder for SeriesEncoder {
     fn encode(&mut self, node: &dyn Node, utc_ns: u64) -> Vec<Parcel> {
         let timestamp_ms = (utc_ns / 1_000_000) as i64;
-        let with_value = |labels, value| TimeSeries { labels, samples: vec![Sample { value, timestamp_ms }] };
+        let with_value = |labels: &[u8], value| {
+            [labels, &Samples { only: Some(Sample { value, timestamp_ms }) }.encode_to_vec()].concat()
+        };
         let mut gone = std::mem::take(&mut self.live);
         let mut all = Vec::new();
         for family in node.metrics() {
             family.for_each_line(|line| {
-                let labels = self.labels(&line);
-                self.live.insert(gone.take(&labels).unwrap_or_else(|| labels.clone()));
-                all.push(with_value(labels, line.value.to_f64()));
+                let labels = self.encode_labels(&line);
+                all.push(with_value(&labels, line.value.to_f64()));
+                gone.remove(&labels);
+                self.live.insert(labels);
             });
         }
-        all.extend(gone.into_iter().map(|labels| with_value(labels, STALE_MARKER)));
+        all.extend(gone.iter().map(|labels| with_value(labels, STALE_MARKER)));
         all.chunks(SAMPLES_IN_A_REQUEST).map(request).collect()
     }
 }
 
-fn request(series: &[TimeSeries]) -> Parcel {
+fn request(series: &[Vec<u8>]) -> Parcel {
     let body = WriteRequest { timeseries: series.to_vec() }.encode_to_vec();
     // This is Snappy's block format, which refuses only 4 GiB or more. The limits on labels keep a request far below that.
     let bytes = snap::raw::Encoder::new().compress_vec(&body).unwrap_or_default();

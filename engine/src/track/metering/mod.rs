@@ -14,6 +14,7 @@
 //! Totals are looked at no more often than every 100 us, so a shorter period adds only the gauges' cost.
 
 pub(crate) mod dial;
+mod fastest;
 #[cfg(test)]
 mod tests;
 mod window;
@@ -22,11 +23,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use traceback_eventlog::{CounterInfo, Header};
-use traceback_rows::{Layout, STAMP_WORDS, Timeline};
+use traceback_rows::{Layout, STAMP_WORDS, Timeline, value_word};
 use traceback_rules::Derived;
 
 use dial::{Dial, Peaks};
-use window::{MISSING, Rises, Window};
+use fastest::Fastest;
+use window::{MISSING, Window};
 
 pub(crate) const SHORT_WINDOW_NS: u64 = 1_000_000;
 pub(crate) const LONG_WINDOW_NS: u64 = 100_000_000;
@@ -42,8 +44,8 @@ pub(crate) fn counts_bytes(counter: &CounterInfo) -> bool {
 
 struct Total {
     column: usize,
-    /// Its latest value, which a missing one does not replace.
-    latest: Option<u64>,
+    /// Its latest value, which a missing one does not replace. Before the first it is [`MISSING`], from which nothing rises.
+    latest: u64,
     count: u64,
 }
 
@@ -77,6 +79,8 @@ pub(crate) struct Metering {
     short_window: Window,
     long_window: Window,
     bin_window: Window,
+    short_peaks: Fastest,
+    long_peaks: Fastest,
     /// The latest row's number and time.
     stamp: Option<[u64; STAMP_WORDS]>,
     /// The time from the first row to that one. Setting a clock does not change it.
@@ -90,7 +94,7 @@ impl Metering {
             (0..header.counters.len()).filter(move |&column| header.counters[column].gauge != Some(!is_gauge))
         };
         let total_for =
-            |column: usize| Total { column, latest: None, count: dials[column].counted().unwrap_or(0) };
+            |column: usize| Total { column, latest: MISSING, count: dials[column].counted().unwrap_or(0) };
         let totals: Vec<Total> = columns_that_may_be(false).map(total_for).collect();
         let is_of_bytes = |&place: &usize| counts_bytes(&header.counters[totals[place].column]);
         let window = |length_ns, step_ns| Window::new(length_ns, step_ns, header.period_ns, totals.len());
@@ -106,6 +110,8 @@ impl Metering {
             short_window: window(SHORT_WINDOW_NS, SHORT_STEP_NS),
             long_window: window(LONG_WINDOW_NS, SHORT_WINDOW_NS),
             bin_window: window(SHORT_WINDOW_NS, SHORT_WINDOW_NS),
+            short_peaks: Fastest::new(totals.len()),
+            long_peaks: Fastest::new(totals.len()),
             stamp: None,
             elapsed_ns: 0,
             totals,
@@ -138,10 +144,14 @@ impl Metering {
         if !std::mem::take(&mut self.has_news) {
             return;
         }
+        for (place, total) in self.totals.iter().enumerate() {
+            self.peaks[total.column].short_rate = self.short_peaks.take(place);
+            self.peaks[total.column].long_rate = self.long_peaks.take(place);
+        }
         for (dial, peaks) in self.dials.iter().zip(&mut self.peaks) {
             dial.add_peaks(std::mem::replace(peaks, Peaks::NONE), now);
         }
-        for total in self.totals.iter().filter(|total| total.latest.is_some()) {
+        for total in self.totals.iter().filter(|total| total.latest != MISSING) {
             self.dials[total.column].set_counted(total.count);
         }
     }
@@ -156,21 +166,25 @@ impl Metering {
     }
 
     fn count(&mut self, row: &[u64]) {
+        let layout = self.layout;
+        let lacks_a_value = row[layout.mask_words()].iter().any(|&mask| mask != 0);
         for (total, count) in self.totals.iter_mut().zip(&mut self.counts) {
-            let Some(value) = self.layout.value(row, total.column) else {
+            if lacks_a_value && layout.is_missing(row, total.column) {
                 *count = MISSING;
                 continue;
-            };
-            let rise = total.latest.and_then(|latest| value.checked_sub(latest));
-            total.count = total.count.saturating_add(rise.filter(|&rise| rise < ABSURD_RISE).unwrap_or(0));
-            total.latest = Some(value);
+            }
+            let value = row[value_word(total.column)];
+            let rise = value.saturating_sub(std::mem::replace(&mut total.latest, value));
+            if rise < ABSURD_RISE {
+                total.count = total.count.saturating_add(rise);
+            }
             *count = total.count;
         }
     }
 
     fn slide_windows(&mut self) {
         if let Some(rises) = self.short_window.slide(self.elapsed_ns, &self.counts) {
-            raise_rates(&rises, &self.totals, &mut self.peaks, |peaks| &mut peaks.short_rate);
+            self.short_peaks.add(&rises);
             for quotient in &self.quotients {
                 if let Some(dividend) = rises.of(quotient.dividend)
                     && let Some(divisor @ 1..) = rises.of(quotient.divisor)
@@ -180,7 +194,7 @@ impl Metering {
             }
         }
         if let Some(rises) = self.long_window.slide(self.elapsed_ns, &self.counts) {
-            raise_rates(&rises, &self.totals, &mut self.peaks, |peaks| &mut peaks.long_rate);
+            self.long_peaks.add(&rises);
         }
         // Nothing is known of the rates inside a longer gap, so that time is in no bin.
         if let Some(rises) = self.bin_window.slide(self.elapsed_ns, &self.counts)
@@ -191,19 +205,6 @@ impl Metering {
                     self.dials[self.totals[place].column].add_to_bin(bytes, rises.elapsed_ns);
                 }
             }
-        }
-    }
-}
-
-/// Raises one `rate` among each total's peaks to that of its rise.
-#[inline]
-fn raise_rates(rises: &Rises, totals: &[Total], peaks: &mut [Peaks], rate: impl Fn(&mut Peaks) -> &mut f64) {
-    // A reading that is on time may follow a late one closely, and a rise is never taken for faster than it surely was.
-    let per_second = 1e9 / rises.elapsed_ns.max(rises.length_ns) as f64;
-    for (place, total) in totals.iter().enumerate() {
-        if let Some(rise) = rises.of(place) {
-            let peak = rate(&mut peaks[total.column]);
-            *peak = peak.max(rise as f64 * per_second);
         }
     }
 }

@@ -29,6 +29,12 @@ pub(super) struct Rises<'a> {
 }
 
 impl Rises<'_> {
+    /// Each total's rise, or any number at all if it has none.
+    #[inline]
+    pub fn differences(&self) -> impl Iterator<Item = u64> {
+        self.later.iter().zip(self.earlier).map(|(later, earlier)| later.wrapping_sub(*earlier))
+    }
+
     /// `None` if the total had no value at either end.
     #[inline]
     pub fn of(&self, column: usize) -> Option<u64> {

@@ -63,7 +63,15 @@ impl<B: Backend> Courier<B> {
                 });
             }
             if let Some(parcel) = state.take_reading() {
-                return Some(Batch { lane: Lane::Readings, id, parcels: vec![parcel] });
+                let mut room = B::READING_BYTES_IN_A_BATCH.saturating_sub(parcel.bytes.len());
+                let mut parcels = vec![parcel];
+                while let Some(left) =
+                    state.readings.front().and_then(|next| room.checked_sub(next.bytes.len()))
+                {
+                    room = left;
+                    parcels.extend(state.take_reading());
+                }
+                return Some(Batch { lane: Lane::Readings, id, parcels });
             }
             if state.deadline.is_some() {
                 return None;

@@ -35,7 +35,7 @@ pub struct Parcel {
     pub records: u64,
 }
 
-/// What is sent at once: some events, or one parcel of readings.
+/// What is sent at once: parcels of one lane.
 pub struct Batch {
     pub lane: Lane,
     /// It is random, and the same for each try.
@@ -78,6 +78,8 @@ impl Outcome {
 /// One protocol. It is made, used and dropped on the courier's thread, and may block there.
 pub trait Backend {
     const EVENTS_IN_A_BATCH: usize = 512;
+    /// Parcels of readings that have piled up are joined while they fit in this.
+    const READING_BYTES_IN_A_BATCH: usize = 0;
     /// No try begins later than this before the run's last deadline, so that there is time to clean up.
     const TIME_TO_CLOSE: Duration = Duration::ZERO;
 

@@ -9,6 +9,8 @@ struct Scripted {
 }
 
 impl Backend for Scripted {
+    const READING_BYTES_IN_A_BATCH: usize = 2;
+
     fn send(&mut self, batch: &Batch) -> Outcome {
         self.tries.send(batch.parcels.iter().map(|parcel| parcel.bytes[0]).collect()).unwrap();
         self.outcomes.recv().unwrap_or(Outcome::Accepted)
@@ -53,7 +55,7 @@ fn at_the_end_events_are_retried_and_readings_get_one_try() {
         answers.send(outcome).unwrap();
     }
     assert_eq!(outbox.finish().dropped, Counts { events: 0, readings: 30 });
-    assert_eq!(tried.iter().flatten().collect::<Vec<_>>(), [0, 10]);
+    assert_eq!(tried.iter().flatten().collect::<Vec<_>>(), [0, 10, 11]);
 }
 
 #[test]
