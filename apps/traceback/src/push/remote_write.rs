@@ -17,17 +17,14 @@ use crate::usage::usage;
 
 const OPTIONS: Options = Options(&["TRACEBACK_REMOTE_WRITE_"]);
 /// As many as Prometheus itself sends at once, so that receivers' limits allow it.
-const SAMPLES_IN_A_REQUEST: usize = 2000;
+const SAMPLES_IN_A_REQUEST: u64 = 2000;
+const USUAL_LABEL_BYTES: usize = 192;
 /// The NaN that says that a series has ended.
 const STALE_MARKER: f64 = f64::from_bits(0x7ff0_0000_0000_0002);
 
-#[derive(Clone, PartialEq, Message)]
-struct Label {
-    #[prost(string, tag = "1")]
-    name: String,
-    #[prost(string, tag = "2")]
-    value: String,
-}
+/// The first byte of a message's first and second field, where that is a text or a message.
+const FIRST_FIELD: u8 = 1 << 3 | 2;
+const SECOND_FIELD: u8 = 2 << 3 | 2;
 
 #[derive(Clone, PartialEq, Message)]
 struct Sample {
@@ -35,26 +32,6 @@ struct Sample {
     value: f64,
     #[prost(int64, tag = "2")]
     timestamp_ms: i64,
-}
-
-/// The first field of a `TimeSeries`. Its bytes also tell one series from another.
-#[derive(Clone, PartialEq, Message)]
-struct Labels {
-    #[prost(message, repeated, tag = "1")]
-    labels: Vec<Label>,
-}
-
-/// Its second field.
-#[derive(Clone, PartialEq, Message)]
-struct Samples {
-    #[prost(message, optional, tag = "2")]
-    only: Option<Sample>,
-}
-
-#[derive(Clone, PartialEq, Message)]
-struct WriteRequest {
-    #[prost(bytes = "vec", repeated, tag = "1")]
-    timeseries: Vec<Vec<u8>>,
 }
 
 /// Takes parcels that are whole requests.
@@ -88,57 +65,105 @@ fn judge(reply: Reply, samples: u64) -> Outcome {
     }
 }
 
+/// A `WriteRequest` is a list of series, a series is its labels and then its samples, and a label is a name and a value.
+/// There are thousands of labels, so they are written in place, and not made into messages that own their text.
+fn write_field(out: &mut Vec<u8>, field: u8, parts: &[&[u8]]) {
+    out.push(field);
+    // Writing to a `Vec` cannot fail.
+    let _ = prost::encode_length_delimiter(parts.iter().map(|part| part.len()).sum(), out);
+    parts.iter().for_each(|part| out.extend_from_slice(part));
+}
+
+struct Label<'a> {
+    name: &'a str,
+    value: &'a str,
+}
+
 pub struct SeriesEncoder {
     host: String,
     /// The encoded labels of each series of the latest reading.
-    live: HashSet<Vec<u8>>,
+    live: Vec<Vec<u8>>,
 }
 
 impl SeriesEncoder {
     pub fn new(host: &str) -> Self {
-        Self { host: host.to_owned(), live: HashSet::new() }
+        Self { host: host.to_owned(), live: Vec::new() }
     }
 
     /// The labels must be sorted by name, and none may be empty. The user's own `job` or `instance` outranks ours.
-    fn encode_labels(&self, line: &Line) -> Vec<u8> {
-        let label = |name: &str, value: &str| Label { name: name.to_owned(), value: value.to_owned() };
-        let own = line.labels().filter(|own| !own.value.is_empty());
-        let mut labels: Vec<Label> = own.map(|own| label(&own.name, &own.value)).collect();
-        labels.extend([
-            label("__name__", line.name),
-            label("job", "traceback"),
-            label("instance", &self.host),
-        ]);
-        labels.sort_by(|one, other| one.name.cmp(&other.name));
-        labels.dedup_by(|later, earlier| later.name == earlier.name);
-        Labels { labels }.encode_to_vec()
+    fn encode_labels(&self, line: &Line, scratch: &mut Vec<u8>) -> Vec<u8> {
+        let own = line.labels().map(|own| Label { name: &own.name, value: &own.value });
+        let ours = [
+            Label { name: "__name__", value: line.name },
+            Label { name: "job", value: "traceback" },
+            Label { name: "instance", value: &self.host },
+        ];
+        let mut labels: Vec<Label> = own.chain(ours).collect();
+        labels.retain(|label| !label.value.is_empty());
+        labels.sort_by_key(|label| label.name);
+        labels.dedup_by_key(|label| label.name);
+        let mut encoded = Vec::with_capacity(USUAL_LABEL_BYTES);
+        for Label { name, value } in labels {
+            scratch.clear();
+            write_field(scratch, FIRST_FIELD, &[name.as_bytes()]);
+            write_field(scratch, SECOND_FIELD, &[value.as_bytes()]);
+            write_field(&mut encoded, FIRST_FIELD, &[scratch]);
+        }
+        encoded
     }
 }
 
 impl Encoder for SeriesEncoder {
     fn encode(&mut self, node: &dyn Node, utc_ns: u64) -> Vec<Parcel> {
-        let timestamp_ms = (utc_ns / 1_000_000) as i64;
-        let with_value = |labels: &[u8], value| {
-            [labels, &Samples { only: Some(Sample { value, timestamp_ms }) }.encode_to_vec()].concat()
-        };
-        let mut gone = std::mem::take(&mut self.live);
-        let mut all = Vec::new();
+        let mut requests = Requests { timestamp_ms: (utc_ns / 1_000_000) as i64, ..Requests::default() };
+        let (earlier, mut scratch) = (std::mem::take(&mut self.live), Vec::new());
         for family in node.metrics() {
             family.for_each_line(|line| {
-                let labels = self.encode_labels(&line);
-                all.push(with_value(&labels, line.value.to_f64()));
-                gone.remove(&labels);
-                self.live.insert(labels);
+                let labels = self.encode_labels(&line, &mut scratch);
+                requests.add(&labels, line.value.to_f64());
+                self.live.push(labels);
             });
         }
-        all.extend(gone.iter().map(|labels| with_value(labels, STALE_MARKER)));
-        all.chunks(SAMPLES_IN_A_REQUEST).map(request).collect()
+        if !earlier.is_empty() && earlier != self.live {
+            let live: HashSet<&Vec<u8>> = self.live.iter().collect();
+            for gone in earlier.iter().filter(|labels| !live.contains(labels)) {
+                requests.add(gone, STALE_MARKER);
+            }
+        }
+        requests.end_one();
+        requests.parcels
     }
 }
 
-fn request(series: &[Vec<u8>]) -> Parcel {
-    let body = WriteRequest { timeseries: series.to_vec() }.encode_to_vec();
-    // This is Snappy's block format, which refuses only 4 GiB or more. The limits on labels keep a request far below that.
-    let bytes = snap::raw::Encoder::new().compress_vec(&body).unwrap_or_default();
-    Parcel { bytes, records: series.len() as u64 }
+/// The requests of one reading, as they grow.
+#[derive(Default)]
+struct Requests {
+    timestamp_ms: i64,
+    parcels: Vec<Parcel>,
+    /// The request under way, and how many samples it has.
+    body: Vec<u8>,
+    samples: u64,
+}
+
+impl Requests {
+    fn add(&mut self, labels: &[u8], value: f64) {
+        let sample = Sample { value, timestamp_ms: self.timestamp_ms }.encode_length_delimited_to_vec();
+        write_field(&mut self.body, FIRST_FIELD, &[labels, &[SECOND_FIELD], &sample]);
+        self.samples += 1;
+        if self.samples == SAMPLES_IN_A_REQUEST {
+            self.end_one();
+        }
+    }
+
+    fn end_one(&mut self) {
+        if self.samples == 0 {
+            return;
+        }
+        // This is Snappy's block format, which refuses only 4 GiB or more. The limits on labels keep a request far below that.
+        let mut bytes = snap::raw::Encoder::new().compress_vec(&self.body).unwrap_or_default();
+        // It was made with room for the worst case, and may now wait for a long time.
+        bytes.shrink_to_fit();
+        self.parcels.push(Parcel { bytes, records: std::mem::take(&mut self.samples) });
+        self.body.clear();
+    }
 }

@@ -15,9 +15,10 @@ const NEVER: u64 = u64::MAX;
 
 /// The upper bounds of the bins for rates of bytes, in Mbit/s. They include 50% and 90% of each usual line rate, which are
 /// 1, 10, 25, 40, 50, 100, 200, 400 and 800 Gbit/s. One more bin has all that is faster.
-const BOUNDS_MEGABITS: [u32; 24] = [
-    0, 10, 100, 500, 900, 2_500, 5_000, 9_000, 12_500, 20_000, 22_500, 25_000, 36_000, 45_000, 50_000,
-    90_000, 100_000, 180_000, 200_000, 300_000, 360_000, 400_000, 720_000, 800_000,
+const BOUNDS_MEGABITS: [f32; 24] = [
+    0.0, 10.0, 100.0, 500.0, 900.0, 2_500.0, 5_000.0, 9_000.0, 12_500.0, 20_000.0, 22_500.0, 25_000.0,
+    36_000.0, 45_000.0, 50_000.0, 90_000.0, 100_000.0, 180_000.0, 200_000.0, 300_000.0, 360_000.0, 400_000.0,
+    720_000.0, 800_000.0,
 ];
 const BYTES_IN_A_MEGABIT: f64 = 125_000.0;
 
@@ -37,6 +38,10 @@ impl Peaks {
 
     #[inline]
     pub(super) fn add_level(&mut self, level: f64) {
+        // A level is nearly always between the two, and this is false while they are unknown.
+        if (self.least..=self.greatest).contains(&level) {
+            return;
+        }
         self.least = self.least.min(level);
         self.greatest = self.greatest.max(level);
     }
@@ -142,8 +147,9 @@ impl Dial {
 
     /// Says that the total rose by so many `bytes` in `elapsed_ns`.
     pub(super) fn add_to_bin(&self, bytes: u64, elapsed_ns: u64) {
-        let megabits = bytes as f64 * 8e3 / elapsed_ns as f64;
-        let bin = BOUNDS_MEGABITS.partition_point(|&bound| f64::from(bound) < megabits);
+        let megabits = (bytes as f64 * 8e3 / elapsed_ns as f64) as f32;
+        // So few bounds are compared faster all at once than by a search.
+        let bin = BOUNDS_MEGABITS.iter().map(|&bound| u32::from(bound < megabits)).sum::<u32>() as usize;
         add(&self.bins_ns[bin], elapsed_ns);
         add(&self.binned, bytes);
     }

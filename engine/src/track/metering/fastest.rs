@@ -20,20 +20,20 @@ impl Fastest {
     pub fn add(&mut self, rises: &Rises) {
         // A reading that is on time may follow a late one closely, and a rise is never taken for faster than it surely was.
         let over_ns = rises.elapsed_ns.max(rises.length_ns) as f64;
-        for (place, (bar, difference)) in self.bars.iter_mut().zip(rises.differences()).enumerate() {
+        for (column, (bar, difference)) in self.bars.iter_mut().zip(rises.differences()).enumerate() {
             if difference >= *bar
-                && let Some(rise) = rises.of(place)
+                && let Some(rise) = rises.of(column)
             {
-                self.rates[place] = self.rates[place].max(rise as f64 * 1e9 / over_ns);
+                self.rates[column] = self.rates[column].max(rise as f64 * 1e9 / over_ns);
                 let in_one_length = (rise as f64 * (rises.length_ns as f64 / over_ns)) as u64;
                 *bar = in_one_length.saturating_add(1).max(*bar);
             }
         }
     }
 
-    /// The peak of the total at `place`, which then starts anew.
-    pub fn take(&mut self, place: usize) -> f64 {
-        self.bars[place] = 0;
-        std::mem::replace(&mut self.rates[place], f64::NAN)
+    /// The peak of `column`, which then starts anew.
+    pub fn take(&mut self, column: usize) -> f64 {
+        self.bars[column] = 0;
+        std::mem::replace(&mut self.rates[column], f64::NAN)
     }
 }

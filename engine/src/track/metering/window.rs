@@ -76,7 +76,7 @@ impl Window {
     }
 
     /// Takes a reading if one is due, and gives the rises up to it once a whole window has passed.
-    #[inline]
+    #[inline(always)]
     pub fn slide<'a>(&'a mut self, now_ns: u64, totals: &'a [u64]) -> Option<Rises<'a>> {
         if !self.is_due(now_ns) {
             return None;
