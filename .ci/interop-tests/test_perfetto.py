@@ -90,3 +90,14 @@ def test_the_area_under_a_rate_is_its_total_and_a_missing_value_is_marked(record
     [(begin, end)] = slices(tracks["no value: level"])
     missing = [int(row["timestamp_ns"]) for row in rows if not row["level"]]
     assert begin < missing[0] < missing[-1] < end
+
+
+def test_a_recording_and_a_thinned_copy_share_their_events_and_not_their_points(record):
+    recorder = record("--record-all", "--keep", "1m", "--listen", "unix:control", "--hostname", "a")
+    recorder.event()
+    run(recorder.folder, "fetch --to unix:control --since 1m --step 10ms -o copy.tbr")
+    recorder.stop()
+    data = run(recorder.folder, "export events.tbr copy.tbr --format perfetto")
+    assert len(slices(read(data)["a", "lo", f"event: {RULE}"])) == 1
+    names = [packet.track_descriptor.name for packet in schema.Trace.FromString(data).packet]
+    assert (names.count("level"), names.count("level_greatest")) == (2, 1)

@@ -67,7 +67,7 @@ def test_remote_write_brings_the_same_series_and_the_last_values(record, tmp_pat
 
 def test_remote_write_retries_only_what_its_protocol_allows(record):
     url, requests = serve([(500, {}, b"busy"), (204, {}, b""), (400, {}, b"no")])
-    url = url.replace("//", "//ann:secret@")
+    url = url.replace("//", "//ann:secret%2F@")
     recorder = record(
         "--remote-write", url, "--push-interval", "1s", TRACEBACK_REMOTE_WRITE_HEADERS="X-Scope-OrgID=a"
     )
@@ -81,7 +81,7 @@ def test_remote_write_retries_only_what_its_protocol_allows(record):
         "X-Scope-OrgID",
         "Authorization",
     ]
-    wanted = ["snappy", "application/x-protobuf", "0.1.0", "a", "Basic YW5uOnNlY3JldA=="]
+    wanted = ["snappy", "application/x-protobuf", "0.1.0", "a", "Basic YW5uOnNlY3JldC8="]
     assert [requests[0].headers[name] for name in names] == wanted
     assert "500 (busy)" in recorder.said() and "secret" not in recorder.said()
 

@@ -106,7 +106,8 @@ groups:
       - alert: TracebackBurstsWithDrops
         expr: |
           (
-            max without (window) (max_over_time(traceback_peak_rate[5m])) / (rate(traceback_counted_total[5m]) > 0) > 10
+            max by (instance, device, counter) (max_over_time(traceback_peak_rate[5m]))
+            / max by (instance, device, counter) (rate(traceback_counted_total[5m]) > 0) > 10
             and on (instance, device, counter)
             traceback_value_info{data_id=~"0x10200001.*|netdev:rx_bytes|rdma:port_rcv_data"}
           )

@@ -18,7 +18,7 @@ pub struct Family {
     pub series: Vec<Series>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Label {
     pub name: String,
     pub value: String,

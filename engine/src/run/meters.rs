@@ -10,7 +10,7 @@ use super::state::{Run, TrackEntry};
 use crate::output::run_info::RunInfo;
 use crate::sync::clock;
 use crate::track::metering::dial::Dial;
-use crate::track::metering::{LONG_WINDOW_NS, Metering, SHORT_WINDOW_NS, counts_bytes};
+use crate::track::metering::{LONG_WINDOW_NS, Metering, SHORT_WINDOW_NS, counts_bytes, in_whole_periods};
 use crate::track::track::Track;
 
 /// What one counter has done, as far as that is known. It comes from [`Handle::meters`](crate::Handle::meters).
@@ -31,7 +31,7 @@ pub struct Meter {
     pub is_gauge: Option<bool>,
     /// The sum of a total's rises. It never falls, even if the counter is reset.
     pub counted: Option<u64>,
-    /// A total's greatest rates in the last minute, over 1 ms and over 100 ms. A period that is longer takes the window's place.
+    /// A total's greatest rates in the last minute, over 1 ms and over 100 ms. A slow track has longer windows.
     pub peak_rates: Vec<PeakRate>,
     /// A gauge's least value in the last minute. That of a derived counter is over the shorter window.
     pub least: Option<f64>,
@@ -132,11 +132,17 @@ impl Run {
     }
 }
 
+/// A window is a whole number of periods. It goes by its usual length unless that makes it over a quarter longer.
+fn stated_window(usual_ns: u64, period: Duration) -> Duration {
+    let real_ns = in_whole_periods(usual_ns, (period.as_nanos() as u64).max(1));
+    Duration::from_nanos(if real_ns <= usual_ns + usual_ns / 4 { usual_ns } else { real_ns })
+}
+
 fn read(dial: &Dial, counter: CounterInfo, run: &RunInfo, now: Instant) -> Meter {
     let known = |value: f64| (!value.is_nan()).then_some(value);
     let peaks = dial.peaks(now);
     let peak_rate = |window_ns, rate| {
-        Some(PeakRate { window: Duration::from_nanos(window_ns).max(run.period()), per_second: known(rate)? })
+        Some(PeakRate { window: stated_window(window_ns, run.period()), per_second: known(rate)? })
     };
     let mut peak_rates = Vec::from_iter(peak_rate(SHORT_WINDOW_NS, peaks.short_rate));
     peak_rates.extend(peak_rate(LONG_WINDOW_NS, peaks.long_rate));
@@ -160,5 +166,16 @@ fn read(dial: &Dial, counter: CounterInfo, run: &RunInfo, now: Instant) -> Meter
         greatest: known(peaks.greatest),
         rate_bins,
         binned_bytes: dial.binned_bytes(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_window_that_the_period_stretches_says_so() {
+        let stated = |period_ms| stated_window(LONG_WINDOW_NS, Duration::from_millis(period_ms)).as_millis();
+        assert_eq!([1, 30, 70, 100, 1000].map(stated), [100, 100, 140, 100, 1000]);
     }
 }

@@ -5,6 +5,9 @@ use traceback_read::Explanation;
 
 use crate::view::diagnosis::sentences::headline;
 
+/// No label has one of these keys, even in a record that has no verdict.
+const VERDICT_KEYS: [&str; 4] = ["verdict", "verdict_confidence", "verdict_device", "verdict_summary"];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Edge {
     Begin,
@@ -110,13 +113,9 @@ impl EventRecord {
             Field::text("run", run.id()),
             Field::text("reason", event.reason().unwrap_or("")),
         ];
-        if let Some(verdict) = &self.verdict {
-            fields.extend([
-                Field::text("verdict", &verdict.name),
-                Field::text("verdict_confidence", &verdict.confidence),
-                Field::text("verdict_device", &verdict.device),
-                Field::text("verdict_summary", &verdict.summary),
-            ]);
+        if let Some(Verdict { name, confidence, device, summary }) = &self.verdict {
+            let texts = [name, confidence, device, summary];
+            fields.extend(VERDICT_KEYS.iter().zip(texts).map(|(key, text)| Field::text(key, text)));
         }
         fields
     }
@@ -125,7 +124,7 @@ impl EventRecord {
     pub fn add_labels(&self, fields: &mut Vec<Field>) {
         for (key, value) in self.event.run().labels() {
             let mut key = key.clone();
-            while fields.iter().any(|field| field.key == key) {
+            while VERDICT_KEYS.contains(&key.as_str()) || fields.iter().any(|field| field.key == key) {
                 key.insert_str(0, "label_");
             }
             fields.push(Field::text(&key, value));

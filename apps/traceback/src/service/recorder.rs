@@ -3,6 +3,7 @@
 //! The main thread owns the engine. Other threads read its statistics through a [`Recorder`], and send the
 //! main thread a [`Request`] for whatever only the owner can do.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Sender};
@@ -128,6 +129,7 @@ impl Recorder {
             look_back.dropped_rows += earlier.dropped_rows;
         }
         add_earlier_tracks(&mut stats.tracks, &earlier.tracks);
+        add_earlier_events(&mut stats.tracks, &earlier.tracks);
         stats.faults.extend_from_slice(&earlier.faults);
         stats
     }
@@ -192,6 +194,24 @@ impl Node for Recorder {
             latest_events: &self.listeners.latest_events,
             has_reload_failed: self.has_reload_failed.load(Relaxed),
         })
+    }
+}
+
+/// A rule's count goes on too. If it began again from 0, an event just before a new run would be in no scrape.
+fn add_earlier_events(tracks: &mut [TrackStats], earlier_tracks: &[TrackStats]) {
+    let mut earlier_events: HashMap<&str, HashMap<&str, u64>> = HashMap::new();
+    for track in earlier_tracks {
+        for rule in &track.rules {
+            *earlier_events.entry(track.run.device()).or_default().entry(&rule.name).or_default() +=
+                rule.events;
+        }
+    }
+    for track in tracks {
+        if let Some(of_device) = earlier_events.get_mut(track.run.device()) {
+            for rule in &mut track.rules {
+                rule.events += of_device.remove(rule.name.as_str()).unwrap_or(0);
+            }
+        }
     }
 }
 

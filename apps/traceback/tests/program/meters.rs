@@ -47,7 +47,7 @@ fn every_counter_has_its_peaks_with_no_rule() {
 
 fn write_file_rules(folder: &Folder, name: &str, depth: u64) {
     let column = json!({"name": "jobs", "data_id": "file:jobs", "kind": "counter"});
-    let file = json!({"diag_sample_period_ns": 10_000_000, "sample_history_depth": depth, "data-ids": [column], "rules": []});
+    let file = json!({"diag_sample_period_ns": 10_000_000, "sample_history_depth": depth, "data-ids": [column], "rules": [rule("busy", "jobs", "inc_gt", 1)]});
     folder.write(name, file.to_string());
 }
 
@@ -66,7 +66,10 @@ fn a_slow_counter_names_its_real_window_and_outlives_a_new_run() {
     folder.run("reload --to unix:control").exits(0);
     recorder.wait_to_say("a new run has begun");
     let page = get(&folder, "/metrics");
-    assert_eq!(series(&page, &["counted_total{"]), 500.0);
+    assert_eq!(
+        [series(&page, &["counted_total{"]), series(&page, &["events_total{rule=\"busy"])],
+        [500.0, 1.0]
+    );
     assert!((1.0..=50_000.0).contains(&series(&page, &["window=\"10ms\""])), "{page}");
 }
 

@@ -123,7 +123,10 @@ fn answer(mut stream: TcpStream, reply: &Packed) {
 #[test]
 fn a_chunk_is_sent_again_until_it_is_acknowledged() {
     let (folder, fluentd) = (Folder::new(), Fluentd::start());
-    let recorder = start_on_a_level(&folder, &format!("{} --fluent-ack --label host=other", fluentd.flag()));
+    let recorder = start_on_a_level(
+        &folder,
+        &format!("{} --fluent-ack --label host=other --label verdict=mine", fluentd.flag()),
+    );
     folder.write("level", "9");
     let (first, _) = fluentd.message();
     let (second, stream) = fluentd.message();
@@ -139,8 +142,9 @@ fn a_chunk_is_sent_again_until_it_is_acknowledged() {
     let [seconds, ns] = [0, 4].map(|at| u32::from_be_bytes(time.1[at..at + 4].try_into().unwrap()));
     let age = (UNIX_EPOCH + Duration::new(seconds.into(), ns)).elapsed().unwrap();
     assert!(time.0 == 0 && age < Duration::from_secs(600));
-    let fields = ["rule", "state", "host", "label_host"].map(|key| record[key].as_str().unwrap());
-    assert_eq!((fields, record["value"].as_u64()), (["high", "begin", "gpu7", "other"], Some(9)));
+    let fields =
+        ["rule", "state", "host", "label_host", "label_verdict"].map(|key| record[key].as_str().unwrap());
+    assert_eq!((fields, record["value"].as_u64()), (["high", "begin", "gpu7", "other", "mine"], Some(9)));
 }
 
 #[test]

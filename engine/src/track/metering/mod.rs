@@ -30,6 +30,7 @@ use traceback_rules::Derived;
 use counts::Counts;
 use dial::{Dial, Peaks};
 use fastest::Fastest;
+pub(crate) use window::in_whole_periods;
 use window::{Rises, Window};
 
 pub(crate) const SHORT_WINDOW_NS: u64 = 1_000_000;

@@ -44,7 +44,7 @@ impl Rises<'_> {
 }
 
 /// The fewest whole periods that cover `time_ns`.
-fn in_whole_periods(time_ns: u64, period_ns: u64) -> u64 {
+pub(crate) fn in_whole_periods(time_ns: u64, period_ns: u64) -> u64 {
     time_ns.div_ceil(period_ns).saturating_mul(period_ns)
 }
 

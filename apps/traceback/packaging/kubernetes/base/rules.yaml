@@ -13,6 +13,7 @@ data:
         {"name": "rx_bytes", "data_id": "netdev:rx_bytes"},
         {"name": "tx_bytes", "data_id": "netdev:tx_bytes"},
         {"name": "rx_dropped", "data_id": "netdev:rx_dropped"},
+        {"name": "rx_missed", "data_id": "netdev:rx_missed_errors"},
         {"name": "rdma_rx_bytes", "data_id": "rdma:port_rcv_data", "optional": true},
         {"name": "rdma_tx_bytes", "data_id": "rdma:port_xmit_data", "optional": true},
         {"name": "ack_timeouts", "data_id": "rdma:local_ack_timeout_err", "optional": true}

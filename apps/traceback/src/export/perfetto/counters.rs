@@ -24,9 +24,16 @@ struct StreamKey {
     period_ns: u64,
 }
 
-/// One source's samples on one device.
-struct Stream {
+/// Where a stream's tracks go.
+#[derive(Clone, Copy)]
+struct Place {
     device: TrackId,
+    stream: usize,
+}
+
+/// One source's samples on one device, in order of time.
+struct Stream {
+    place: Place,
     /// The name of the track that marks its gaps.
     gaps_name: String,
     latest: Option<Stamp>,
@@ -52,78 +59,96 @@ struct Line {
     is_missing: bool,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct RunPlace {
     run: usize,
     stream: usize,
 }
 
 pub struct Counters<'a> {
-    trace: Trace,
+    trace: Trace<'a>,
     columns: &'a [Column],
     streams: Vec<Stream>,
-    stream_places: HashMap<StreamKey, usize>,
+    stream_places: HashMap<StreamKey, Vec<usize>>,
     /// By the runs' IDs.
     run_places: HashMap<String, RunPlace>,
-    current: RunPlace,
+    /// `None` until the run has had a sample.
+    current: Option<RunPlace>,
+    has_overlaps: bool,
     has_unknown_clocks: bool,
 }
 
 impl<'a> Counters<'a> {
-    pub fn new(trace: Trace, columns: &'a [Column]) -> Self {
+    pub fn new(trace: Trace<'a>, columns: &'a [Column]) -> Self {
         Self {
             trace,
             columns,
             streams: Vec::new(),
             stream_places: HashMap::new(),
             run_places: HashMap::new(),
-            current: RunPlace::default(),
+            current: None,
+            has_overlaps: false,
             has_unknown_clocks: false,
         }
     }
 
-    fn stream_of(&mut self, run: &Run) -> io::Result<usize> {
+    /// The stream for a run whose first sample is at `utc_ns`. That is the one of an earlier run, if it has ended by then.
+    fn stream_for(&mut self, run: &Run, utc_ns: u64) -> io::Result<usize> {
         let device = self.trace.device_of(run)?;
         let key = StreamKey { device, sources: run.sources(), period_ns: run.period_ns() };
-        let place = *self.stream_places.entry(key).or_insert(self.streams.len());
-        if place == self.streams.len() {
-            let lines = self.columns.iter().map(|_| None).collect();
-            let gaps_name = format!("{NO_SAMPLES}: {}", run.sources());
-            self.streams.push(Stream { device, gaps_name, latest: None, lines });
+        let places = self.stream_places.entry(key).or_default();
+        let has_ended =
+            |&&place: &&usize| self.streams[place].latest.is_none_or(|latest| latest.utc_ns < utc_ns);
+        if let Some(&place) = places.iter().find(has_ended) {
+            return Ok(place);
         }
+        self.has_overlaps |= !places.is_empty();
+        places.push(self.streams.len());
+        let lines = self.columns.iter().map(|_| None).collect();
+        let gaps_name = format!("{NO_SAMPLES}: {}", run.sources());
+        self.streams.push(Stream {
+            place: Place { device, stream: self.streams.len() },
+            gaps_name,
+            latest: None,
+            lines,
+        });
+        Ok(self.streams.len() - 1)
+    }
+
+    fn place_of(&mut self, run: &Run, utc_ns: u64) -> io::Result<RunPlace> {
+        if let Some(place) = self.current {
+            return Ok(place);
+        }
+        let place = RunPlace { run: self.run_places.len(), stream: self.stream_for(run, utc_ns)? };
+        self.run_places.insert(run.id().to_owned(), place);
+        self.current = Some(place);
         Ok(place)
     }
 }
 
 impl TableWriter for Counters<'_> {
     fn set_run(&mut self, run: &Run) -> Result<()> {
-        if !self.run_places.contains_key(run.id()) {
-            let place = RunPlace { run: self.run_places.len(), stream: self.stream_of(run)? };
-            self.run_places.insert(run.id().to_owned(), place);
-        }
-        self.current = self.run_places[run.id()];
+        self.current = self.run_places.get(run.id()).copied();
         Ok(())
     }
 
     fn write_row(&mut self, sample: Sample, cells: &[Cell]) -> Result<()> {
         let clock = sample.clock();
         self.has_unknown_clocks |= !clock.is_known();
-        let now = Stamp {
-            run: self.current.run,
-            number: sample.number(),
-            utc_ns: clock.to_utc_ns(sample.time_ns()),
-        };
-        let stream = &mut self.streams[self.current.stream];
+        let utc_ns = clock.to_utc_ns(sample.time_ns());
+        let place = self.place_of(sample.run(), utc_ns)?;
+        let now = Stamp { run: place.run, number: sample.number(), utc_ns };
+        let stream = &mut self.streams[place.stream];
         let before = stream.latest.replace(now).unwrap_or(now);
         let follows_a_gap =
             now.run != before.run || now.number.saturating_sub(before.number) > sample.thinned().unwrap_or(1);
         if follows_a_gap && before.utc_ns < now.utc_ns {
-            mark(&mut self.trace, stream.device, &stream.gaps_name, NO_SAMPLES, before.utc_ns..now.utc_ns)?;
+            mark(&mut self.trace, stream.place, &stream.gaps_name, NO_SAMPLES, before.utc_ns..now.utc_ns)?;
         }
         for ((column, line), cell) in
             self.columns.iter().zip(&mut stream.lines).zip(&cells[STAMP_COLUMNS.len()..])
         {
-            let mut pen = Pen { trace: &mut self.trace, device: stream.device, column };
+            let mut pen = Pen { trace: &mut self.trace, place: stream.place, column };
             match *cell {
                 Cell::Value(value) => pen.draw(line, whole(value), now.utc_ns..now.utc_ns)?,
                 Cell::Rate(rate) => pen.draw(line, Level::Real(rate), before.utc_ns..now.utc_ns)?,
@@ -140,9 +165,14 @@ impl TableWriter for Counters<'_> {
             let end_ns = stream.latest.map_or(0, |latest| latest.utc_ns);
             for (column, line) in self.columns.iter().zip(&mut stream.lines) {
                 if let Some(line) = line {
-                    Pen { trace: &mut self.trace, device: stream.device, column }.lift(line, end_ns)?;
+                    Pen { trace: &mut self.trace, place: stream.place, column }.lift(line, end_ns)?;
                 }
             }
+        }
+        if self.has_overlaps {
+            tracing::warn!(
+                "some files cover the same time under the same host and device, so each has tracks of its own"
+            );
         }
         if self.has_unknown_clocks {
             tracing::warn!("the clock of some samples is unknown, so their times may not be UTC");
@@ -152,13 +182,13 @@ impl TableWriter for Counters<'_> {
 }
 
 /// Draws one column's line.
-struct Pen<'a> {
-    trace: &'a mut Trace,
-    device: TrackId,
+struct Pen<'a, 'files> {
+    trace: &'a mut Trace<'files>,
+    place: Place,
     column: &'a Column,
 }
 
-impl Pen<'_> {
+impl Pen<'_, '_> {
     /// Says that the counter had `level` for this time.
     fn draw(&mut self, line: &mut Option<Line>, level: Level, utc_ns: Range<u64>) -> io::Result<()> {
         let track = match line {
@@ -177,7 +207,8 @@ impl Pen<'_> {
                     .unit
                     .clone()
                     .unwrap_or_else(|| if self.column.is_rate { "/s" } else { "" }.into());
-                self.trace.track(Some(self.device), &self.column.name, Shape::Counter { unit })?
+                let shape = Shape::Counter { unit, stream: self.place.stream };
+                self.trace.track(Some(self.place.device), &self.column.name, shape)?
             }
         };
         *line = Some(Line { track, level, point_ns: utc_ns.start, known_ns: utc_ns.end, is_missing: false });
@@ -196,18 +227,12 @@ impl Pen<'_> {
     }
 
     fn mark_missing(&mut self, utc_ns: Range<u64>) -> io::Result<()> {
-        mark(self.trace, self.device, &format!("{NO_VALUE}: {}", self.column.name), NO_VALUE, utc_ns)
+        mark(self.trace, self.place, &format!("{NO_VALUE}: {}", self.column.name), NO_VALUE, utc_ns)
     }
 }
 
-fn mark(
-    trace: &mut Trace,
-    device: TrackId,
-    track_name: &str,
-    name: &str,
-    utc_ns: Range<u64>,
-) -> io::Result<()> {
-    let track = trace.track(Some(device), track_name, Shape::Slices { lane: 0 })?;
+fn mark(trace: &mut Trace, place: Place, track_name: &str, name: &str, utc_ns: Range<u64>) -> io::Result<()> {
+    let track = trace.track(Some(place.device), track_name, Shape::Slices { lane: place.stream })?;
     trace.slice(track, name, utc_ns, Vec::new())
 }
 

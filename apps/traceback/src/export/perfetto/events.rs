@@ -16,18 +16,22 @@ struct RuleKey {
 
 #[derive(Default)]
 pub struct Slices {
-    /// For each rule, when the latest slice on each of its lanes ends.
-    lane_ends_ns: HashMap<RuleKey, Vec<u64>>,
+    /// For each rule, the times of the latest slice on each of its lanes.
+    lanes: HashMap<RuleKey, Vec<Range<u64>>>,
 }
 
 impl Slices {
     pub fn write(&mut self, trace: &mut Trace, event: &Event) -> io::Result<()> {
         let (rule, times) = (event.rule().name(), times(event));
         let device = trace.device_of(event.run())?;
-        let ends_ns = self.lane_ends_ns.entry(RuleKey { device, rule: rule.to_owned() }).or_default();
-        let lane = ends_ns.iter().position(|&end_ns| end_ns <= times.start).unwrap_or(ends_ns.len());
-        ends_ns.resize(ends_ns.len().max(lane + 1), 0);
-        ends_ns[lane] = times.end;
+        let lanes = self.lanes.entry(RuleKey { device, rule: rule.to_owned() }).or_default();
+        // A recording and a fetched copy of it have the same event.
+        if lanes.contains(&times) {
+            return Ok(());
+        }
+        let lane = lanes.iter().position(|latest| latest.end <= times.start).unwrap_or(lanes.len());
+        lanes.resize(lanes.len().max(lane + 1), 0..0);
+        lanes[lane] = times.clone();
         let track = trace.track(Some(device), &format!("event: {rule}"), Shape::Slices { lane })?;
         trace.slice(track, rule, times, details(event))
     }

@@ -40,7 +40,7 @@ impl Scope<'_> {
 }
 
 pub fn write(files: &Files, table: &Table, scope: &Scope, out: Destination) -> Result<()> {
-    let mut trace = Trace::new(out);
+    let mut trace = Trace::new(files, out);
     let mut slices = Slices::default();
     files.for_each_event(|event| {
         if table.has_device_of(event.run()) && scope.has(&event) {

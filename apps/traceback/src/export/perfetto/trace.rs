@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use prost::Message;
-use traceback_read::Run;
+use traceback_read::{Files, Run};
 
 use super::messages::{
     self, Clock, ClockSnapshot, CounterDescriptor, DebugAnnotation, TrackDescriptor, TrackEvent,
@@ -25,13 +25,10 @@ pub struct TrackId(u64);
 pub enum Shape {
     /// It only holds other tracks.
     Group,
-    Counter {
-        unit: String,
-    },
+    /// Points on one track must come from one stream of samples.
+    Counter { unit: String, stream: usize },
     /// Slices on one track cannot overlap, so a name may need several lanes.
-    Slices {
-        lane: usize,
-    },
+    Slices { lane: usize },
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -54,7 +51,9 @@ pub struct Detail {
     pub text: String,
 }
 
-pub struct Trace {
+pub struct Trace<'a> {
+    /// These name the host of a run that does not.
+    files: &'a Files,
     out: Destination,
     tracks: HashMap<TrackKey, TrackId>,
     ids: HashSet<TrackId>,
@@ -63,16 +62,24 @@ pub struct Trace {
     encoded: Vec<u8>,
 }
 
-impl Trace {
-    pub fn new(out: Destination) -> Self {
-        Self { out, tracks: HashMap::new(), ids: HashSet::new(), has_a_clock: false, encoded: Vec::new() }
+impl<'a> Trace<'a> {
+    pub fn new(files: &'a Files, out: Destination) -> Self {
+        Self {
+            files,
+            out,
+            tracks: HashMap::new(),
+            ids: HashSet::new(),
+            has_a_clock: false,
+            encoded: Vec::new(),
+        }
     }
 
     /// The group of the run's device, inside that of its host.
     pub fn device_of(&mut self, run: &Run) -> io::Result<TrackId> {
-        let host = if run.host().is_empty() { "unknown host" } else { run.host() };
-        let host = self.track(None, host, Shape::Group)?;
-        self.track(Some(host), run.device(), Shape::Group)
+        let host = self.files.host_of(run);
+        let host = self.track(None, host.as_deref().unwrap_or("unknown host"), Shape::Group)?;
+        let device = if run.device().is_empty() { "unknown device" } else { run.device() };
+        self.track(Some(host), device, Shape::Group)
     }
 
     /// The track is described when it is first asked for.
@@ -88,7 +95,7 @@ impl Trace {
             id.0 += 1;
         }
         let counter = match &key.shape {
-            Shape::Counter { unit } => Some(CounterDescriptor { unit_name: unit.clone() }),
+            Shape::Counter { unit, .. } => Some(CounterDescriptor { unit_name: unit.clone() }),
             Shape::Group | Shape::Slices { .. } => None,
         };
         let parent_uuid = parent.map(|parent| parent.0);

@@ -9,7 +9,9 @@ use std::io::Read;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
-use ureq::http::header::{CONTENT_TYPE, PROXY_AUTHORIZATION};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::percent_decode_str;
+use ureq::http::header::{AUTHORIZATION, CONTENT_TYPE, PROXY_AUTHORIZATION};
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Response, Uri};
 use ureq::{Agent, Body, ProxyProtocol};
 
@@ -44,6 +46,9 @@ impl Endpoint {
     pub fn new(url: Uri, options: Options, peer: &str) -> Result<Self> {
         let mut headers = headers(options)?;
         headers.try_insert(CONTENT_TYPE, HeaderValue::from_static("application/x-protobuf"))?;
+        if let Some(credentials) = basic_authorization(&url) {
+            headers.try_entry(AUTHORIZATION)?.or_try_insert(credentials.try_into()?)?;
+        }
         let config = Agent::config_builder()
             .timeout_global(timeout(options)?)
             .http_status_as_error(false)
@@ -105,6 +110,14 @@ pub fn url(text: &str, usual_path: &str) -> Option<Uri> {
     }
     let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
     format!("{}://{}{usual_path}{query}", url.scheme_str()?, url.authority()?).parse().ok()
+}
+
+/// The header for the user and the password in `url`. The HTTP client would send them without undoing their `%` escapes.
+fn basic_authorization(url: &Uri) -> Option<String> {
+    let (credentials, _) = url.authority()?.as_str().rsplit_once('@')?;
+    let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
+    let decoded: Vec<u8> = percent_decode_str(&format!("{user}:{password}")).collect();
+    Some(format!("Basic {}", BASE64_STANDARD.encode(decoded)))
 }
 
 /// The limit on one request. A value of 0 asks for no limit.

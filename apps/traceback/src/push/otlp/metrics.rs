@@ -8,6 +8,7 @@ use prost::{Message, Oneof};
 use traceback_engine::now_ns;
 
 use super::messages::{KeyValue, encode_item};
+use super::starts::Starts;
 use crate::families::{Distribution, Family, Kind, Number, Series, Value};
 use crate::push::http::environment::variable;
 use crate::push::node::Node;
@@ -101,18 +102,21 @@ pub fn interval_from_environment() -> Result<Option<Duration>> {
 }
 
 pub struct MetricsEncoder {
-    /// The UTC from which every total counts.
-    started_ns: u64,
+    starts: Starts,
 }
 
 impl MetricsEncoder {
     pub fn starting_now() -> Self {
-        Self { started_ns: now_ns() }
+        Self { starts: Starts::new(now_ns()) }
     }
 
-    fn metric(&self, family: &Family, series: &[Series], utc_ns: u64) -> Metric {
-        let started_ns = if family.kind == Kind::Gauge { 0 } else { self.started_ns.min(utc_ns) };
-        let data_points = series.iter().map(|series| encode_point(series, started_ns, utc_ns)).collect();
+    fn metric(&mut self, family: &Family, series: &[Series], utc_ns: u64) -> Metric {
+        let mut data_points = Vec::new();
+        for series in series {
+            let started_ns =
+                if family.kind == Kind::Gauge { 0 } else { self.starts.of(&family.name, series) };
+            data_points.push(encode_point(series, started_ns.min(utc_ns), utc_ns));
+        }
         let points = Points { data_points, ..Points::default() };
         let data = match family.kind {
             Kind::Gauge => Data::Gauge(points),
@@ -141,6 +145,7 @@ impl Encoder for MetricsEncoder {
                 }
             }
         }
+        self.starts.end_reading(utc_ns);
         parcels
     }
 }

@@ -5,6 +5,7 @@
 pub mod logs;
 mod messages;
 pub mod metrics;
+mod starts;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};

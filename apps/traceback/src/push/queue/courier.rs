@@ -14,6 +14,7 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// A batch is retried for this long.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(300);
+const LONGEST_ASKED_PAUSE: Duration = Duration::from_secs(3600);
 
 pub struct Courier<B> {
     title: &'static str,
@@ -90,9 +91,9 @@ impl<B: Backend> Courier<B> {
         let started = Instant::now();
         let mut backoff = FIRST_BACKOFF;
         loop {
-            let is_closed = lock(&self.shared.state).deadline.is_some();
+            let is_closed = self.begin_try();
             let outcome = self.backend.send(batch);
-            self.log_change(&outcome);
+            self.end_try(&outcome);
             let asked = match outcome {
                 Outcome::Accepted => return 0,
                 Outcome::Refused { lost, .. } => return lost,
@@ -104,17 +105,31 @@ impl<B: Backend> Courier<B> {
                 return batch.records();
             }
             // A random half to whole of the back-off keeps many hosts from retrying in step.
-            let pause = Pause { asked, own: backoff.mul_f64(0.5 + fastrand::f64() / 2.0) };
-            if started.elapsed().saturating_add(asked) > GIVE_UP_AFTER || !self.wait(&pause, batch.lane) {
+            let pause = Pause {
+                asked: asked.min(LONGEST_ASKED_PAUSE),
+                own: backoff.mul_f64(0.5 + fastrand::f64() / 2.0),
+            };
+            // The pause comes first, since it holds for the next batch as much as for this one.
+            if !self.wait(&pause, batch.lane) || started.elapsed() > GIVE_UP_AFTER {
                 return batch.records();
             }
             backoff = (backoff * 2).min(LONGEST_BACKOFF);
         }
     }
 
-    fn log_change(&self, outcome: &Outcome) {
+    /// Returns whether the queue is closed.
+    fn begin_try(&self) -> bool {
+        let mut state = lock(&self.shared.state);
+        state.trying_since = Some(Instant::now());
+        state.deadline.is_some()
+    }
+
+    fn end_try(&self, outcome: &Outcome) {
         let is_failing = !matches!(outcome, Outcome::Accepted);
-        let was_failing = std::mem::replace(&mut lock(&self.shared.state).progress.is_failing, is_failing);
+        let mut state = lock(&self.shared.state);
+        state.trying_since = None;
+        let was_failing = std::mem::replace(&mut state.progress.is_failing, is_failing);
+        drop(state);
         let title = self.title;
         match outcome {
             _ if is_failing == was_failing => {}

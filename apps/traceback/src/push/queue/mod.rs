@@ -20,6 +20,8 @@ use courier::Courier;
 
 const MOST_EVENTS: usize = 4096;
 const MOST_READING_BYTES: usize = 16 << 20;
+/// A try counts as failing once it has taken this long, since one that never returns would otherwise look well.
+const SEEMS_TO_HANG_AFTER: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lane {
@@ -107,7 +109,7 @@ impl Counts {
 pub struct Progress {
     /// Records that are not known to have arrived, and will not be sent again.
     pub dropped: Counts,
-    /// Whether the latest try failed.
+    /// Whether the latest try failed, or seems to hang.
     pub is_failing: bool,
 }
 
@@ -119,6 +121,8 @@ struct State {
     /// The records that are queued, or in the batch that is being sent.
     unsettled: Counts,
     progress: Progress,
+    /// When the try that is under way began.
+    trying_since: Option<Instant>,
     /// Set as the run ends, to when the process will stop waiting.
     deadline: Option<Instant>,
     /// Set when the courier finds that the deadline leaves no time for another try.
@@ -198,7 +202,9 @@ impl Outbox {
     }
 
     pub fn progress(&self) -> Progress {
-        lock(&self.0.state).progress
+        let state = lock(&self.0.state);
+        let seems_to_hang = state.trying_since.is_some_and(|since| since.elapsed() > SEEMS_TO_HANG_AFTER);
+        Progress { is_failing: state.progress.is_failing || seems_to_hang, ..state.progress }
     }
 
     /// Says that nothing more will be posted, and that what waits has until `deadline` to arrive.

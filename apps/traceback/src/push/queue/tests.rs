@@ -63,7 +63,7 @@ fn a_pause_that_was_asked_for_holds_for_all_that_waits() {
     let (outbox, tried, answers) = held_up();
     outbox.post_event(vec![1]);
     outbox.close(in_a_minute());
-    answers.send(Outcome::TryAgain { asked_pause: Duration::from_secs(100), cause: String::new() }).unwrap();
+    answers.send(Outcome::TryAgain { asked_pause: Duration::from_secs(1000), cause: String::new() }).unwrap();
     drop(answers);
     assert_eq!(outbox.finish().dropped.events, 2);
     assert_eq!(tried.iter().count(), 0);
@@ -73,6 +73,9 @@ fn a_pause_that_was_asked_for_holds_for_all_that_waits() {
 fn a_back_end_that_hangs_is_left_behind_and_its_records_are_counted() {
     let (outbox, _tried, _answers) = held_up();
     outbox.post_readings(reading(1, 1));
+    assert!(!outbox.progress().is_failing);
+    lock(&outbox.0.state).trying_since = Instant::now().checked_sub(SEEMS_TO_HANG_AFTER * 2);
+    assert!(outbox.progress().is_failing);
     outbox.close(Instant::now());
     assert_eq!(outbox.finish().dropped, Counts { events: 1, readings: 10 });
 }
