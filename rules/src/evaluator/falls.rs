@@ -24,7 +24,7 @@ impl Falls {
         Self { covers: backend.cover(words, width), none_since: vec![u64::MAX; width], has_begun: false }
     }
 
-    /// Compares each row of `chunk` with the one before it. It must see every chunk, in order.
+    /// Compares each row of `chunk` with the one before it. It must see every row, in order.
     #[inline(always)]
     pub fn watch<V: Lanes>(&mut self, chunk: &Chunk) {
         if !self.has_begun {

@@ -217,7 +217,7 @@ impl Screen {
         group.strips[strip].set_band(lane, if band.is_empty() { NO_RISE } else { band });
     }
 
-    /// Calls `stir` with each probe that some row may have taken out of its band. It must see every chunk.
+    /// Calls `stir`, once or more, with each probe that some row may have taken out of its band. It must see every chunk.
     #[inline]
     pub fn check(&mut self, chunk: &Chunk, stir: impl FnMut(usize)) {
         self.backend.run(Check { groups: &mut self.groups, falls: &mut self.falls, chunk, stir });
@@ -236,28 +236,28 @@ impl<F: FnMut(usize)> Job for Check<'_, F> {
     #[inline(always)]
     fn run<V: Lanes>(self) {
         let Self { groups, falls, chunk, mut stir } = self;
-        let halves = chunk.halves();
-        falls.watch::<V>(chunk);
-        for Group { quantity, back, strips } in groups {
-            match quantity {
-                Quantity::Values => {
-                    for strip in strips.iter() {
-                        strip.stir(strip.values_outside::<V>(halves.clone()), &mut stir);
-                    }
+        for sweep in chunk.sweeps() {
+            falls.watch::<V>(&sweep);
+            // Probes on values sort first.
+            if let Some(Group { quantity: Quantity::Values, strips, .. }) = groups.first() {
+                let halves = sweep.halves();
+                for strip in strips {
+                    strip.stir(strip.values_outside::<V>(halves.clone()), &mut stir);
                 }
-                Quantity::Rises => {
-                    let Some(Reach { oldest, newest }) = back.aim(chunk) else { continue };
-                    let bound = FourRows {
-                        first_new: chunk.row(0),
-                        last_new: chunk.row(chunk.last_row()),
-                        first_old: oldest,
-                        last_old: newest,
-                    };
-                    for strip in strips.iter() {
-                        if bound.leaves_doubt::<V>(strip, falls) {
-                            strip.stir(each_rise_outside::<V>(strip, chunk, back), &mut stir);
-                        }
-                    }
+            }
+        }
+        for Group { quantity, back, strips } in groups {
+            let Quantity::Rises = quantity else { continue };
+            let Some(Reach { oldest, newest }) = back.aim(chunk) else { continue };
+            let bound = FourRows {
+                first_new: chunk.row(0),
+                last_new: chunk.row(chunk.last_row()),
+                first_old: oldest,
+                last_old: newest,
+            };
+            for strip in strips.iter() {
+                if bound.leaves_doubt::<V>(strip, falls) {
+                    strip.stir(each_rise_outside::<V>(strip, chunk, back), &mut stir);
                 }
             }
         }
