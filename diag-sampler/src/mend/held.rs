@@ -55,6 +55,10 @@ impl HeldRows {
         self.row_mut(ordinal).copy_from_slice(row);
     }
 
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
     /// The ordinal of the next row to be pushed.
     pub fn end(&self) -> u64 {
         self.ordinals.end

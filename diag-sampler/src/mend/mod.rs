@@ -63,10 +63,14 @@ impl Mender {
     /// Takes the next row. Call [`Mender::pop`] until it gives `None` before the next call.
     pub fn push(&mut self, row: &[u64]) {
         self.held.push(row);
+        let (sample, layout) = (traceback_rows::sample(row), self.held.layout());
+        let mut first_in_doubt = None;
         for total in &mut self.totals {
-            total.follow(&mut self.held);
+            if !total.follow_steadily(sample, layout.value(row, total.column)) {
+                total.follow(&mut self.held);
+                first_in_doubt = first_in_doubt.into_iter().chain(total.first_row_in_doubt()).min();
+            }
         }
-        let first_in_doubt = self.totals.iter().filter_map(Total::first_row_in_doubt).min();
         self.held.release_before(first_in_doubt);
     }
 

@@ -181,3 +181,30 @@ fn every_value_that_comes_out_is_the_true_one() {
     }
     assert!(left_out > 10_000);
 }
+
+#[test]
+fn steady_readings_come_out_as_they_would_the_long_way() {
+    for seed in 0..300 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let bits = [None, Some(16), Some(32)][random.usize(..3)];
+        let treatment = Treatment::of(Column { id: "file:any", is_total: true, bits });
+        let [mut quick, mut plain] = [(); 2].map(|()| Mender::new(&[treatment], 10_000_000));
+        let (mut sample, mut total) = (0, random.u64(..1 << 16));
+        for _ in 0..400 {
+            sample += if random.u8(..20) == 0 { random.u64(2..30) } else { 1 };
+            total = (total + random.u64(..3) * 400) % (1 << bits.unwrap_or(40));
+            let odd_ones = [0, 0xffff, u32::MAX.into(), u64::MAX, total / 2];
+            let value = odd_ones.get(random.usize(..60)).copied().unwrap_or(total);
+            total = if random.u8(..4) == 0 { value % (1 << 32) } else { total };
+            let row = [sample, 0, value, u64::from(random.u8(..30) == 0)];
+            quick.push(&row);
+            plain.held.push(&row);
+            plain.totals[0].follow(&mut plain.held);
+            plain.held.release_before(plain.totals[0].first_row_in_doubt());
+            while let Some(wanted) = plain.pop() {
+                assert_eq!(quick.pop(), Some(wanted), "seed {seed}");
+            }
+            assert_eq!((quick.pop().is_none(), quick.tally(0)), (true, plain.tally(0)), "seed {seed}");
+        }
+    }
+}

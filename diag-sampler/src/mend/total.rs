@@ -83,6 +83,27 @@ impl Total {
         None
     }
 
+    /// Takes in a reading that only goes on as the total has before, which nearly every one does, and returns true. Any other
+    /// is for [`Total::follow`], which would do the same with this one.
+    #[inline]
+    pub fn follow_steadily(&mut self, sample: u64, value: Option<u64>) -> bool {
+        let (Some(value), Some(latest)) = (value, self.latest) else { return false };
+        let is_steady = sample.checked_sub(latest.sample) == Some(1)
+            && value
+                .checked_sub(latest.value)
+                .is_some_and(|rise| rise <= self.greatest_step && rise < ABSURD_RISE)
+            && self.doubt.is_none()
+            && self.carried == 0
+            && !self.treatment.is_top(value);
+        if is_steady {
+            self.latest = Some(Reading { sample, value });
+            self.at_top_since = None;
+            self.follows_missing = false;
+            self.has_shown_its_pace = true;
+        }
+        is_steady
+    }
+
     /// Takes in the row that was pushed last.
     pub fn follow(&mut self, held: &mut HeldRows) {
         let row = held.end() - 1;

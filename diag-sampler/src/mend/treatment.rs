@@ -53,9 +53,10 @@ impl Treatment {
     }
 
     /// Whether `value` is a top at which this counter is known, or very likely, to count no further.
+    #[inline]
     pub fn is_top(&self, value: u64) -> bool {
-        let own_bits = self.width.map(|width| width.bits);
-        own_bits.into_iter().chain(REGISTER_BITS).any(|bits| value == self.top(bits))
+        let is_top_of = |bits| value == self.top(bits);
+        self.width.is_some_and(|width| is_top_of(width.bits)) || REGISTER_BITS.into_iter().any(is_top_of)
     }
 
     /// The value at which the counter is known to stop, if it does.

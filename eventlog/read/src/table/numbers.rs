@@ -67,7 +67,7 @@ impl Style {
 
     /// The cell in billionths, or `None` for a value that is missing.
     pub fn parse(self, cell: &str) -> Result<Option<u128>, Flaw> {
-        if let Ok(whole) = cell.parse::<u64>() {
+        if let Some(whole) = plain_number(cell).or_else(|| cell.parse().ok()) {
             return Ok(Some(u128::from(whole) * ONE));
         }
         if is_missing(cell) {
@@ -105,6 +105,38 @@ impl Style {
         }
         in_billionths(whole, fraction, exponent).ok_or(Flaw::TooLarge)
     }
+}
+
+/// The number in a cell of 1 to 19 digits and nothing else, which nearly every cell is. It takes eight digits at a time.
+#[inline]
+pub fn plain_number(cell: &str) -> Option<u64> {
+    const MOST_DIGITS: usize = 19;
+    if !(1..=MOST_DIGITS).contains(&cell.len()) {
+        return None;
+    }
+    let (eights, rest) = cell.as_bytes().as_chunks::<8>();
+    let mut number = 0;
+    for &eight in eights {
+        number = number * 100_000_000 + eight_digits(eight)?;
+    }
+    for &byte in rest {
+        number = number * 10 + u64::from(char::from(byte).to_digit(10)?);
+    }
+    Some(number)
+}
+
+/// Joins neighbouring digits into pairs, those into fours, and those into one number, each step with one multiplication.
+#[inline]
+fn eight_digits(bytes: [u8; 8]) -> Option<u64> {
+    const EACH_BYTE: u64 = u64::MAX / 0xff;
+    let digits = u64::from_le_bytes(bytes) ^ (u64::from(b'0') * EACH_BYTE);
+    // A byte above 9 has a high bit set, either as it is or once 6 is added.
+    if (digits | digits.wrapping_add(6 * EACH_BYTE)) & (0xf0 * EACH_BYTE) != 0 {
+        return None;
+    }
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some((fours & 0xffff) * 10_000 + (fours >> 32))
 }
 
 pub fn is_missing(cell: &str) -> bool {
@@ -208,6 +240,18 @@ mod tests {
         assert_eq!(first_of(&["1.25e+09", "1.25001e+09"]), Err(Flaw::Rounded));
         assert_eq!(first_of(&["1.25E+09", "1250000001"]), Err(Flaw::Rounded));
         assert_eq!(first_of(&["1.25e+09", "1.250000001e+09"]), Ok(Some(1_250_000_000_000)));
+    }
+
+    #[test]
+    fn a_plain_number_is_what_the_standard_parser_makes_of_it() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for length in (0..22).cycle().take(20_000) {
+            let character =
+                |_| if random.u8(..40) == 0 { random.char('\0'..'\u{100}') } else { random.digit(10) };
+            let cell: String = (0..length).map(character).collect();
+            let is_plain = cell.len() < 20 && !cell.starts_with('+');
+            assert_eq!(plain_number(&cell), cell.parse().ok().filter(|_| is_plain), "{cell:?}");
+        }
     }
 
     #[test]

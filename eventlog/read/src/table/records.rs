@@ -96,6 +96,9 @@ impl Records {
     /// Whether a delimiter inside some cell has pushed the later ones into the wrong columns. Text that spills
     /// out of the last column does no harm.
     pub fn is_shifted(&self, row: &Row) -> bool {
+        if row.len() <= self.names.len() {
+            return false;
+        }
         let last = row.cell(self.names.len().saturating_sub(1));
         let has_extra_cells = row.iter().skip(self.names.len()).any(|cell| !cell.is_empty());
         has_extra_cells && (is_missing(last) || last.starts_with(|c: char| c.is_ascii_digit()))
@@ -217,7 +220,7 @@ pub fn no_such_column(flag: &str, name: &str, names: &Row) -> Fault {
 }
 
 fn line_ends_in(row: &Row) -> u64 {
-    row.cells.as_slice().bytes().filter(|&byte| byte == b'\n').count() as u64
+    row.cells.as_slice().matches('\n').count() as u64
 }
 
 fn fault_of(error: csv::Error) -> Fault {

@@ -79,6 +79,10 @@ impl Text {
 
     /// Rewrites the line ends of `bytes` in place, and returns how many bytes are left.
     fn unify_line_ends(&mut self, bytes: &mut [u8]) -> usize {
+        if self.latest_byte != b'\r' && !bytes.contains(&b'\r') {
+            self.latest_byte = bytes.last().copied().unwrap_or(self.latest_byte);
+            return bytes.len();
+        }
         let mut kept = 0;
         for index in 0..bytes.len() {
             let byte = bytes[index];

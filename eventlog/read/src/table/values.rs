@@ -1,6 +1,6 @@
 //! Turns one column's cells into a counter's values, row by row.
 
-use super::numbers::{ONE, Style};
+use super::numbers::{ONE, Style, plain_number};
 use super::remarks::Remarks;
 use super::row::Row;
 use crate::error::Fault;
@@ -76,13 +76,38 @@ impl Values {
     }
 
     /// The counter's value in the next row, or `None` if it is missing.
+    #[inline]
     pub fn read(&mut self, names: &Row, row: &Row, remarks: &mut Remarks) -> Result<Option<u64>, Fault> {
-        let Some(cell) = self.read_cell(names, row, remarks)? else { return Ok(None) };
+        // A plain number on a whole line needs none of the checks, and no arithmetic on fractions.
+        if !self.may_be_cut(names, row)
+            && self.multiplier == 1
+            && self.sum.is_none()
+            && let Some(whole) = row.cells.get(self.column).and_then(plain_number)
+        {
+            self.remember(u128::from(whole) * ONE);
+            return Ok(Some(whole));
+        }
+        self.read_any_cell(names, row, remarks)
+    }
+
+    #[inline]
+    fn may_be_cut(&self, names: &Row, row: &Row) -> bool {
+        self.column + 1 == row.len() && (row.is_unfinished || row.len() < names.len())
+    }
+
+    #[inline]
+    fn remember(&mut self, cell: u128) {
         self.can_fall |= self.latest.is_some_and(|latest| cell < latest);
         self.latest_rise = cell.saturating_sub(self.latest.unwrap_or(cell));
         self.greatest_rise = self.greatest_rise.max(self.latest_rise);
         self.latest = Some(cell);
         self.greatest = self.greatest.max(cell);
+    }
+
+    #[inline(never)]
+    fn read_any_cell(&mut self, names: &Row, row: &Row, remarks: &mut Remarks) -> Result<Option<u64>, Fault> {
+        let Some(cell) = self.read_cell(names, row, remarks)? else { return Ok(None) };
+        self.remember(cell);
 
         let mut number = cell * self.multiplier;
         if let Some(sum) = &mut self.sum {
@@ -118,7 +143,7 @@ impl Values {
     }
 
     fn read_cell(&self, names: &Row, row: &Row, remarks: &mut Remarks) -> Result<Option<u128>, Fault> {
-        let may_be_cut = self.column + 1 == row.len() && (row.is_unfinished || row.len() < names.len());
+        let may_be_cut = self.may_be_cut(names, row);
         let mut remark = |text: &str| {
             if self.concern != Concern::Unused {
                 remarks.add_place(format!("{} {text}", row.quote(names, self.column)));
