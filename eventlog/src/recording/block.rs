@@ -7,7 +7,7 @@
 //!
 //! The four numbers let a reader pass over a block that it does not want without unpacking it.
 
-use traceback_rows::sample;
+use traceback_rows::{STAMP_WORDS, sample, time_ns};
 
 use super::record::{Label, kind};
 use crate::packing::{Group, Packed, unpack_groups};
@@ -165,6 +165,13 @@ impl<'a> Block<'a> {
         let words = rows.checked_mul(width)?;
         let is_sound = stated_width == width && (1..=MAX_BLOCK_WORDS).contains(&words);
         is_sound.then_some(Self { rows, width, first_sample, last_sample, body })
+    }
+
+    /// The time of the first row.
+    pub fn first_time_ns(&self) -> Option<u64> {
+        let mut body = Cursor::new(self.body.rest());
+        let stamp: [u64; STAMP_WORDS] = [body.number()?, body.number()?];
+        Some(time_ns(&stamp))
     }
 
     /// Replaces the contents of `out` with the first row alone, for which nothing has to be unpacked.

@@ -9,6 +9,7 @@
 //!
 //! Each track of a run has its own records of the first four kinds, and those of several tracks may alternate.
 
+mod atlas;
 mod block;
 mod notes;
 mod part;
@@ -19,6 +20,7 @@ mod scanner;
 mod tracks;
 mod writer;
 
+pub use atlas::Atlas;
 pub(crate) use block::{Block, BlockEncoder};
 pub use part::{Evicted, Part};
 pub use read_at::ReadAt;

@@ -9,6 +9,7 @@ use std::io;
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
+use super::atlas::{Atlas, BlockFacts, Surveyor};
 use super::block::Block;
 use super::notes::{self, PlacedNote};
 use super::read_at::ReadAt;
@@ -81,6 +82,7 @@ pub struct Reader<R> {
     /// Damage to the preamble, until it is given out as the first item.
     preamble_damage: Option<Damage>,
     closed: bool,
+    surveyor: Option<Surveyor>,
 }
 
 impl<R: ReadAt> Reader<R> {
@@ -104,7 +106,14 @@ impl<R: ReadAt> Reader<R> {
             rows_before_note: 0,
             preamble_damage,
             closed: false,
+            surveyor: None,
         })
+    }
+
+    /// Has it jump over unwanted blocks that another reader of the same file has found sound, and add to what those know.
+    /// It then does not count the rows that it passes.
+    pub fn use_atlas(&mut self, atlas: Atlas) {
+        self.surveyor = Some(Surveyor::new(atlas));
     }
 
     /// Before the first read, chooses another track, or for `None` all of them as they come.
@@ -117,7 +126,8 @@ impl<R: ReadAt> Reader<R> {
         self.scanner.tracks = FIRST_SAVED_TRACK..=u16::MAX;
     }
 
-    /// From now on, gives only the first row of each wanted block, and unpacks nothing.
+    /// From now on, gives only the first row of each wanted block, and unpacks nothing. With an atlas, it may leave
+    /// out blocks whose times lie between those of two that it gives.
     pub fn want_first_rows(&mut self) {
         self.gives_first_rows = true;
     }
@@ -214,7 +224,36 @@ impl<R: ReadAt> Reader<R> {
         self.words_given..end
     }
 
+    fn jump_over_unwanted_blocks(&mut self) {
+        while let Some(stretch) = self.surveyor.as_ref().and_then(|it| it.stretch_at(self.scanner.offset())) {
+            let is_wanted =
+                self.wanted.as_ref().is_some_and(|wanted| stretch.has_any(&self.scanner.tracks, wanted));
+            if is_wanted && !self.gives_first_rows {
+                return;
+            }
+            let next =
+                if is_wanted { stretch.next_landmark(self.scanner.offset()) } else { stretch.bytes.end };
+            self.scanner.move_to(next);
+            if next < stretch.bytes.end {
+                return;
+            }
+            // Damage is placed by the last sample before it, whether or not that was read.
+            let mut lasts: Vec<BlockFacts> = stretch.tracks.iter().map(|part| part.last).collect();
+            lasts.retain(|last| self.scanner.tracks.contains(&last.track));
+            lasts.sort_by_key(|last| last.offset);
+            for last in lasts {
+                self.switch_to(last.track);
+                self.state.last_sample = Some(last.last_sample);
+                self.closed = false;
+            }
+        }
+    }
+
     fn read_record(&mut self) -> io::Result<Progress> {
+        // Notes belong to the very next block, so that one is always looked at.
+        if !self.awaiting_block {
+            self.jump_over_unwanted_blocks();
+        }
         let start = self.scanner.offset();
         let notes_are_waiting = std::mem::take(&mut self.awaiting_block);
         let progress = match self.scanner.scan()? {
@@ -223,7 +262,7 @@ impl<R: ReadAt> Reader<R> {
             Scanned::Record(label)
                 if notes_are_waiting && label != (Label { track: self.track, kind: kind::ROWS }) =>
             {
-                self.scanner.rewind_to(start);
+                self.scanner.move_to(start);
                 Progress::Absorbed
             }
             Scanned::End => Progress::End,
@@ -232,17 +271,18 @@ impl<R: ReadAt> Reader<R> {
                 None => {
                     // A block may have been partly unpacked before it was found to make no sense.
                     self.rows.clear();
-                    Progress::Item(Item::Damage(self.damage_since(start)))
+                    Progress::Item(Item::Damage(self.latest_damage()))
                 }
             },
-            Scanned::Damaged => Progress::Item(Item::Damage(self.damage_since(start))),
-            Scanned::Cut => Progress::Item(Item::Damage(Damage { cut: true, ..self.damage_since(start) })),
+            Scanned::Damaged => Progress::Item(Item::Damage(self.latest_damage())),
+            Scanned::Cut => Progress::Item(Item::Damage(Damage { cut: true, ..self.latest_damage() })),
         };
         Ok(progress)
     }
 
-    /// The bytes from `offset` to where the scanner stands, as damage.
-    fn damage_since(&self, offset: u64) -> Damage {
+    /// What the scanner has just moved past, as damage.
+    fn latest_damage(&self) -> Damage {
+        let offset = self.scanner.latest_start();
         Damage {
             offset,
             bytes: self.scanner.offset() - offset,
@@ -304,7 +344,8 @@ impl<R: ReadAt> Reader<R> {
     fn take_block(&mut self) -> Option<Progress> {
         let width = self.state.header.as_ref()?.width();
         let block = Block::open(self.scanner.payload(), width)?;
-        let last_sample = block.last_sample;
+        let Block { first_sample, last_sample, .. } = block;
+        let first_ns = block.first_time_ns();
         self.block_rows = block.rows;
         if let Some(wanted) = &self.wanted
             && block.first_sample <= *wanted.end()
@@ -317,6 +358,13 @@ impl<R: ReadAt> Reader<R> {
             }
         }
         self.state.last_sample = Some(last_sample);
+        if let (Some(surveyor), Some(first_ns)) = (&mut self.surveyor, first_ns) {
+            let (track, offset) = (self.track, self.scanner.latest_start());
+            surveyor.add(
+                BlockFacts { track, offset, first_sample, last_sample, first_ns },
+                self.scanner.offset(),
+            );
+        }
         Some(Progress::Absorbed)
     }
 }

@@ -33,6 +33,7 @@ pub(super) struct Scanner<R> {
     file: R,
     /// Where the next record should start.
     offset: u64,
+    latest_start: u64,
     payload: Vec<u8>,
     /// Where in `payload` the record's own starts, which is after its label.
     payload_start: usize,
@@ -46,6 +47,7 @@ impl<R: ReadAt> Scanner<R> {
         Self {
             file,
             offset: PREAMBLE_BYTES as u64,
+            latest_start: PREAMBLE_BYTES as u64,
             payload: Vec::new(),
             payload_start: 0,
             tracks: 0..=u16::MAX,
@@ -57,9 +59,14 @@ impl<R: ReadAt> Scanner<R> {
         self.offset
     }
 
-    /// Goes back to an earlier [`Scanner::offset`], so that the record there is scanned again.
-    pub fn rewind_to(&mut self, offset: u64) {
+    /// Goes back or forth to where a record is known to start.
+    pub fn move_to(&mut self, offset: u64) {
         self.offset = offset;
+    }
+
+    /// Where the latest record or damage starts. Other tracks' records may have been passed over on the way there.
+    pub fn latest_start(&self) -> u64 {
+        self.latest_start
     }
 
     /// The payload of the latest record.
@@ -70,6 +77,7 @@ impl<R: ReadAt> Scanner<R> {
     /// Moves past the next record, or the next stretch of damage.
     pub fn scan(&mut self) -> io::Result<Scanned> {
         loop {
+            self.latest_start = self.offset;
             let mut start = [0; FRAME_BYTES + LABEL_BYTES];
             let length = self.file.fill(&mut start, self.offset)?;
             let [bytes @ .., _, _, _, _, _] = start;

@@ -1,5 +1,6 @@
 //! Streams written through both outputs and read back: whole, damaged, and with stores that refuse them.
 
+mod atlas;
 mod damage;
 mod disk;
 mod loss;

@@ -66,14 +66,15 @@ pub fn run(args: &Args) -> Result<()> {
         if request.event_number.is_some() {
             return Err(usage("give an event's number or a span with --since and --until, and not both"));
         }
-        return show_span(args, &files, &args.range.cut(&files)?.without_repeats()?.spans()?, &losses);
+        let cut = args.range.cut(&files)?;
+        return show_span(args, &files, &cut, &cut.without_repeats()?.spans()?, &losses);
     }
     let chosen = match reading::choose_event(&files, request.event_number) {
         Err(error) if error.is::<reading::NoEvents>() && request.event_number.is_none() => {
             let spans = files.spans()?;
             let has_all_samples = spans.iter().any(|span| span.run().keeps_all_samples());
             return if has_all_samples {
-                show_span(args, &files, &spans, &losses)
+                show_span(args, &files, &files, &spans, &losses)
             } else {
                 Err(with_losses(error, &losses))
             };
@@ -100,12 +101,12 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(out.flush()?)
 }
 
-/// `spans` has one for each track.
-fn show_span(args: &Args, files: &Files, spans: &[Event], losses: &Losses) -> Result<()> {
+/// `cut` is what `files` have of the span, and `spans` has one for each track.
+fn show_span(args: &Args, files: &Files, cut: &Files, spans: &[Event], losses: &Losses) -> Result<()> {
     let events = EventsInSpan::of(files, |event| args.range.admits(event))?;
     let mut out = terminal::stdout();
     if !args.json {
-        match args.range.cut(files)?.diagnose() {
+        match cut.diagnose() {
             Err(Error::NothingToDiagnose) => {}
             diagnosis => draw_verdicts(&mut out, &diagnosis?.incidents)?,
         }

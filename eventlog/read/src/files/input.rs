@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use traceback_eventlog::recording::{self, Part};
+use traceback_eventlog::recording::{self, Atlas, Part};
 use traceback_eventlog::{Item, Marker, Note};
 
 use super::contents::Contents;
@@ -41,6 +41,8 @@ pub struct Input {
     pub may_be_followed: bool,
     pub told: Told,
     source: Source,
+    /// What the passes so far have learnt of a recording.
+    atlas: Atlas,
 }
 
 /// Which of a file's contents an input stands for.
@@ -96,6 +98,7 @@ impl Input {
             may_be_followed: true,
             told: Told::default(),
             source,
+            atlas: Atlas::default(),
         };
         let mut reader = input.open(csv, None)?;
         if input.is_recording() {
@@ -192,7 +195,7 @@ impl Input {
     /// Opens it to be read from its start, after the reader `earlier` of the file that it may continue.
     pub fn open(&self, csv: &CsvPolicy, earlier: Option<Reader>) -> Result<Reader, Fault> {
         match &self.source {
-            Source::WholeFile => Reader::open(&self.file.handle, csv, earlier),
+            Source::WholeFile => Ok(Reader::open(&self.file.handle, csv, earlier)?.with_atlas(&self.atlas)),
             Source::Dumps(plan) => Reader::of_dumps(&self.file.handle, plan),
             Source::Rows(owner) => Reader::of_rows(&self.file.handle, csv, owner),
         }

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | Open what the paths stand for, before anything is read | `folder`, `naming`, `family`, `handle` |
 //! | Look at each start, and make the list to read | `gather`, with `input`, `repeats`, `twins`, `order`, `holes` |
-//! | Read that list, as often as is needed | `pass`, with `reader`, `damage`, `seam`, `cut` |
+//! | Read that list, as often as is needed | `pass`, with `reader`, `damage`, `seam`, `cut`, `shares` |
 //! | Go on with what recorders add | `follow`, with `trail`, `bookmark` |
 //!
 //! The folders above this one add their own methods to [`Files`], each built on [`Files::pass`].
@@ -34,11 +34,13 @@ mod reader;
 mod repeats;
 mod sample_set;
 mod seam;
+mod shares;
 mod trail;
 mod twins;
 mod verify;
 
 use std::fmt;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
 
@@ -170,7 +172,13 @@ impl Options {
     fn gather(self, opened: Vec<Result<Found, Error>>, takes: Takes) -> Result<Files, Error> {
         let files = opened.into_iter().collect::<Result<_, _>>()?;
         let inputs = gather::gather(files, takes, &self.csv, &*self.observer)?;
-        Ok(Files { inputs: inputs.into(), options: self, omissions_told: Arc::new(Once::new()), cut: None })
+        Ok(Files {
+            share: 0..inputs.len(),
+            inputs: inputs.into(),
+            options: self,
+            omissions_told: Arc::new(Once::new()),
+            cut: None,
+        })
     }
 }
 
@@ -193,6 +201,8 @@ impl fmt::Debug for Options {
 #[derive(Clone, Debug)]
 pub struct Files {
     inputs: Arc<[Input]>,
+    /// Those that a pass goes over. It is all of them, except within [`Files::in_shares`].
+    share: Range<usize>,
     options: Options,
     omissions_told: Arc<Once>,
     /// Present if not all samples are to be read.
@@ -251,9 +261,10 @@ impl Files {
         let cut = self.cut.as_deref().filter(|_| manner.tracks == Tracks::InTurn);
         let narrowed = |run: &Run| cut.map_or_else(|| wanted(run), |cut| cut.narrow(run, wanted(run)?));
         let mut pass = Pass::new(&self.options.csv, &*self.options.observer, &narrowed, manner);
+        let inputs = &self.inputs[self.share.clone()];
         match cut {
-            None => pass.read_all(&self.inputs, &mut visit)?,
-            Some(cut) => pass.read_all(&self.inputs, &mut |run, item| {
+            None => pass.read_all(inputs, &mut visit)?,
+            Some(cut) => pass.read_all(inputs, &mut |run, item| {
                 let layout = if manner.derives { run.header().layout() } else { run.stored().layout() };
                 cut.trim(run, layout, item, |item| visit(run, item))
             })?,

@@ -15,7 +15,7 @@ use crate::dump::{Dump, Plan};
 use crate::error::Fault;
 use crate::table::{Owner, Settings, Table};
 
-use traceback_eventlog::recording::OfTrack;
+use traceback_eventlog::recording::{Atlas, OfTrack};
 
 const TEXT_BUFFER_BYTES: usize = 256 << 10;
 
@@ -74,6 +74,14 @@ impl Reader {
         let table =
             Table::open_for(owner, contents.clone(), &file.path.display().to_string(), &csv.settings)?;
         Ok(Self { parser: Parser::Table(Box::new(table)), contents })
+    }
+
+    /// Lets a recording skip unwanted blocks without reading them, where an earlier reader has.
+    pub fn with_atlas(mut self, atlas: &Atlas) -> Self {
+        if let Parser::Recording(reader) = &mut self.parser {
+            reader.use_atlas(atlas.clone());
+        }
+        self
     }
 
     /// Lets a recording skip the blocks that have none of these samples. Text has to be read whole.

@@ -118,20 +118,10 @@ impl<'a> Scene<'a> {
     fn read_pieces(&self, axis: &Axis) -> Result<BTreeMap<Place, BTreeMap<String, Vec<Signal>>>, Error> {
         let indexes: HashMap<RunKey, usize> =
             self.runs.iter().enumerate().map(|(index, it)| (it.run.key(), index)).collect();
-        let mut tallies: Vec<RunTally> = self.runs.iter().map(|run| RunTally::new(run, axis)).collect();
-        let mut current = None;
-        let wanted = |run: &Run| indexes.contains_key(&run.key()).then_some(0..=u64::MAX);
-        self.files.read_in_manner(&wanted, Manner::ROWS, |entry| {
-            match (entry, current) {
-                (Entry::Run(run), _) => current = indexes.get(&run.key()).copied(),
-                (Entry::Sample(sample), Some(index)) => tallies[index].add(&sample),
-                (Entry::Sample(_), None) => {}
-            }
-            Ok::<(), Error>(())
-        })?;
+        let shares = self.files.in_shares(|share| self.tally_share(share, &indexes, axis))?;
         let mut devices: BTreeMap<Place, BTreeMap<String, Vec<Signal>>> = BTreeMap::new();
-        for (coverage, tally) in self.runs.iter().zip(tallies) {
-            let place = &coverage.place;
+        for (index, tally) in shares.into_iter().flatten() {
+            let place = &self.runs[index].place;
             for signal in tally.finish() {
                 let id =
                     Some(signal.counter.id()).filter(|id| !id.is_empty()).unwrap_or(signal.counter.name());
@@ -139,6 +129,32 @@ impl<'a> Scene<'a> {
             }
         }
         Ok(devices)
+    }
+
+    /// A tally for each run of one share, by its place among the scene's runs, which `indexes` has.
+    fn tally_share<'b>(
+        &'b self,
+        share: &Files,
+        indexes: &HashMap<RunKey, usize>,
+        axis: &'b Axis,
+    ) -> Result<BTreeMap<usize, RunTally<'b>>, Error> {
+        let mut tallies = BTreeMap::new();
+        let mut current = None;
+        let wanted = |run: &Run| indexes.contains_key(&run.key()).then_some(0..=u64::MAX);
+        share.read_in_manner(&wanted, Manner::ROWS, |entry| {
+            match (entry, current) {
+                (Entry::Run(run), _) => current = indexes.get(&run.key()).copied(),
+                (Entry::Sample(sample), Some(index)) => {
+                    tallies
+                        .entry(index)
+                        .or_insert_with(|| RunTally::new(self.runs[index], axis))
+                        .add(&sample);
+                }
+                (Entry::Sample(_), None) => {}
+            }
+            Ok::<(), Error>(())
+        })?;
+        Ok(tallies)
     }
 }
 

@@ -114,6 +114,15 @@ pub fn corrects_hosts(files: &Files) -> bool {
 /// The runs of `files` that have two samples in a row, in the order in which they come.
 pub fn survey(files: &Files, places: &HashMap<RunKey, Place>) -> Result<Vec<Coverage>, Error> {
     let corrects_hosts = corrects_hosts(files);
+    let shares = files.in_shares(|share| survey_share(share, places, corrects_hosts))?;
+    Ok(shares.into_iter().flatten().collect())
+}
+
+fn survey_share(
+    files: &Files,
+    places: &HashMap<RunKey, Place>,
+    corrects_hosts: bool,
+) -> Result<Vec<Coverage>, Error> {
     let mut runs: Vec<Coverage> = Vec::new();
     let mut indexes: HashMap<RunKey, usize> = HashMap::new();
     let mut current = 0;

@@ -1,8 +1,9 @@
 //! The forms in which counters come: dumps, tables of several devices, long spans, and bad readings.
 
-use traceback_read::{Error, Times};
+use traceback_read::{Error, Options, Times};
 
 use super::rack::*;
+use crate::support::Diary;
 
 fn dump(device: &str, out_of_buffer: u64, sent: u64) -> String {
     let folder = format!("/sys/class/infiniband/{device}/ports/1");
@@ -207,4 +208,28 @@ fn files_of_one_name_in_two_folders_do_not_hide_each_other() {
     };
     assert_eq!(place(["gpu1/counters.csv", "gpu2/counters.csv"]), ["gpu2", ""]);
     assert_eq!(place(["mlx5_0/gpu1.csv", "mlx5_1/gpu1.csv"]), ["gpu1", "mlx5_1"]);
+}
+
+#[test]
+fn hosts_that_are_read_side_by_side_are_warned_of_in_order() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut paths = Vec::new();
+    for host in 0..6 {
+        // The earlier files are the longer ones, and have their bad cell last.
+        let rows = 5000 + (5 - host) * 4000;
+        let line = |row: u64| format!("{},{}\n", 1_780_000_000_000 + host + row * 10, row * 1000);
+        let lines: String = (0..rows).map(line).collect();
+        paths.push(folder.path().join(format!("h{host}.csv")));
+        let last = 1_780_000_000_000 + host + rows * 10;
+        std::fs::write(&paths[host as usize], format!("timestamp_ms,netdev:tx_bytes\n{lines}{last},bad\n"))
+            .unwrap();
+    }
+    let diary = Diary::default();
+    assert_eq!(Options::new().observer(diary.clone()).open(&paths).unwrap().diagnose().unwrap().hosts, 6);
+    let warnings: Vec<String> = diary.lines().into_iter().filter(|line| line.contains("\"bad\"")).collect();
+    assert_eq!(warnings.len(), 6);
+    assert!(
+        warnings.iter().enumerate().all(|(host, line)| line.contains(&format!("h{host}.csv"))),
+        "{warnings:?}"
+    );
 }
