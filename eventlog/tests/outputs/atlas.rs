@@ -40,7 +40,7 @@ fn recording(random: &mut fastrand::Rng) -> Vec<u8> {
             output.rows(&[sample, time_ns, random.u64(..), random.u64(..), random.u64(..), random.u64(..)]);
             match random.u32(..30_000) {
                 0 => output.note(&Note::Begin(marker(0, sample))),
-                1..300 => drop(output.flush()),
+                1..300 => output.flush(),
                 _ => {}
             }
         }

@@ -81,3 +81,29 @@ impl<V: Lanes> Trail<V> {
         self.previous = words;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use traceback_rows::{Layout, Timeline, Timing, value_word};
+
+    use super::*;
+    use crate::Block;
+
+    #[test]
+    fn a_fall_is_seen_on_any_row_of_any_sweep() {
+        let (layout, word) = (Layout::plain(254), value_word(7));
+        let timeline = Timeline { period_ns: 1, timing: Timing::Paced };
+        for falls_at in 1..=64 {
+            let mut ring = vec![0; 64 * layout.width()];
+            for (sample, row) in (0..).zip(layout.rows_mut(&mut ring)) {
+                traceback_rows::stamp(row, sample, sample);
+                row[word] = 100 + sample * 10 - if sample >= falls_at { 11 } else { 0 };
+            }
+            let chunk = Block { ring: &ring, rows: 0..64, held: 0 }.chunk_from(0, layout, timeline).unwrap();
+            let mut falls = Falls::new(vec![word], layout.width(), Backend::PORTABLE);
+            assert_eq!(chunk.sweeps().count(), 4);
+            chunk.sweeps().for_each(|sweep| falls.watch::<u64>(&sweep));
+            assert_eq!(falls.after::<u64>(0, word).is_empty(), falls_at == 64, "{falls_at}");
+        }
+    }
+}

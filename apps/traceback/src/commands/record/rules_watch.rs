@@ -45,3 +45,19 @@ impl RulesWatch {
         has_changed
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_change_is_told_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("rules.json");
+        let mut watch = RulesWatch::new(vec![path.clone()]);
+        for text in ["made", "rewritten"] {
+            std::fs::write(&path, text).unwrap();
+            assert_eq!([watch.has_changed(), watch.has_changed()], [true, false]);
+        }
+    }
+}

@@ -51,11 +51,12 @@ fn at_the_end_events_are_retried_and_readings_get_one_try() {
     let (outbox, tried, answers) = held_up();
     (10..13).for_each(|mark| outbox.post_readings(reading(mark, 1)));
     outbox.close(in_a_minute());
-    for outcome in [Outcome::try_again(String::new()), Outcome::Accepted, Outcome::try_again(String::new())] {
+    let failure = || Outcome::try_again(String::new());
+    for outcome in [failure(), failure(), Outcome::Accepted, failure()] {
         answers.send(outcome).unwrap();
     }
     assert_eq!(outbox.finish().dropped, Counts { events: 0, readings: 30 });
-    assert_eq!(tried.iter().flatten().collect::<Vec<_>>(), [0, 10, 11]);
+    assert_eq!(tried.iter().flatten().collect::<Vec<_>>(), [0, 0, 10, 11]);
 }
 
 #[test]
