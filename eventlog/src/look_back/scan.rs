@@ -1,7 +1,7 @@
 //! Finds the least, the greatest and the sum of up to 255 cells of up to 25 bits, in one pass.
 //!
 //! A step cuts a group's columns into stretches of any length. A compiler's own loop would spend longer on each one's
-//! last few cells than on all the others, so with AVX2 those are read as one more vector that overlaps the one before.
+//! last few cells than on all the others, so with vectors those are read as one more vector that overlaps the one before.
 #![allow(unsafe_code)]
 
 #[derive(Debug, PartialEq)]
@@ -19,6 +19,11 @@ impl Scan {
         if is_x86_feature_detected!("avx2") {
             // SAFETY: the function needs only AVX2, and this processor was just found to have it.
             return unsafe { avx2::scan(cells, taken_off) };
+        }
+        #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+        if let Some(last) = cells.last_chunk() {
+            // SAFETY: the function needs only NEON, which the whole program is compiled for.
+            return unsafe { neon::scan(cells, last, taken_off) };
         }
         Self::plainly(cells, taken_off)
     }
@@ -72,6 +77,44 @@ mod avx2 {
         let sums = _mm_add_epi32(_mm256_castsi256_si128(sums), _mm256_extracti128_si256::<1>(sums));
         let sums: [u64; 4] = cast(_mm256_cvtepu32_epi64(sums));
         Scan { lowest: both[0], highest: !both[LANES / 2], sum: sums.iter().sum() }
+    }
+}
+
+#[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+mod neon {
+    use std::arch::aarch64::*;
+
+    use bytemuck::cast;
+
+    use super::Scan;
+
+    /// Two vectors are taken at a time, one for each of the core's two pipes.
+    const LANES: usize = 8;
+    type Pair = [uint32x4_t; 2];
+
+    /// `last` is the end of `cells`.
+    #[inline]
+    #[target_feature(enable = "neon")]
+    pub fn scan(cells: &[u32], last: &[u32; LANES], taken_off: u32) -> Scan {
+        let (batches, rest) = cells.as_chunks::<LANES>();
+        let taken_off = vdupq_n_u32(taken_off);
+        let lowest_of =
+            |[one, other]: Pair| vminq_u32(vsubq_u32(one, taken_off), vsubq_u32(other, taken_off));
+        let last: Pair = cast(*last);
+        // The other lanes of `last` are in a batch too, which only the sum minds.
+        let from_the_end: Pair = cast([7u32, 6, 5, 4, 3, 2, 1, 0]);
+        let rest_length = vdupq_n_u32(rest.len() as u32);
+        let of_the_rest = |half: usize| vandq_u32(last[half], vcltq_u32(from_the_end[half], rest_length));
+        // A lane adds up at most 64 cells of 25 bits, so it cannot overflow.
+        let mut sums = vaddq_u32(of_the_rest(0), of_the_rest(1));
+        let (mut lowest, mut highest) = (lowest_of(last), vmaxq_u32(last[0], last[1]));
+        for &batch in batches {
+            let [one, other]: Pair = cast(batch);
+            lowest = vminq_u32(lowest, lowest_of([one, other]));
+            highest = vmaxq_u32(highest, vmaxq_u32(one, other));
+            sums = vaddq_u32(sums, vaddq_u32(one, other));
+        }
+        Scan { lowest: vminvq_u32(lowest), highest: vmaxvq_u32(highest), sum: vaddlvq_u32(sums) }
     }
 }
 

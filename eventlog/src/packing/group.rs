@@ -17,7 +17,8 @@ use std::array::from_fn;
 
 use traceback_rows::{Layout, SAMPLE_WORD};
 
-use super::cells::{self, Aligned, BATCH, LANES, Lanes};
+use super::cells::{self, Aligned, BATCH, LANES};
+use super::strip::{Bounds, Strip, Sweep};
 use super::tag::Tag;
 
 /// About how many words a group holds. Short groups follow on/off traffic closely, and stay in the L1 cache
@@ -31,33 +32,6 @@ const MOST_CAPACITY: usize = 128;
 const ROWS_IN_A_SWEEP: usize = 32;
 /// The width of a row of one counter, which is the only row that does not fill a strip.
 const NARROWEST_WIDTH: usize = Layout::plain(1).width();
-
-/// The bounds of no differences at all, which the first difference replaces.
-const NO_LEAST: Lanes = [i64::MAX; LANES];
-const NO_MOST: Lanes = [i64::MIN; LANES];
-
-#[inline(always)]
-fn lesser(one: Lanes, other: Lanes) -> Lanes {
-    from_fn(|lane| one[lane].min(other[lane]))
-}
-
-#[inline(always)]
-fn greater(one: Lanes, other: Lanes) -> Lanes {
-    from_fn(|lane| one[lane].max(other[lane]))
-}
-
-/// A group's differences in four neighbouring columns.
-#[derive(Clone)]
-struct Strip {
-    /// The words of the latest row, from which the next row's differences are taken.
-    previous: Lanes,
-    /// The least difference so far in each column.
-    least: Lanes,
-    /// The greatest difference so far in each column.
-    most: Lanes,
-    /// One entry for each row of a full group.
-    differences: Vec<Aligned>,
-}
 
 /// The rows that will be packed together. It allocates only when it is made.
 #[derive(Clone)]
@@ -75,10 +49,7 @@ impl Group {
     /// Makes an empty group for rows of `width` words.
     pub fn new(width: usize) -> Self {
         let capacity = (GROUP_WORDS / width).clamp(LEAST_CAPACITY, MOST_CAPACITY) / BATCH * BATCH;
-        // The differences do not start as zeros, so that their pages are present before sampling begins.
-        let differences = vec![Aligned([1; LANES]); capacity];
-        let strip = Strip { previous: [0; LANES], least: NO_LEAST, most: NO_MOST, differences };
-        Self { width, capacity, rows: 0, strips: vec![strip; width.div_ceil(LANES)] }
+        Self { width, capacity, rows: 0, strips: vec![Strip::new(capacity); width.div_ceil(LANES)] }
     }
 
     /// The rows of a full group.
@@ -123,7 +94,7 @@ impl Group {
         let room = (self.capacity - self.rows) * self.width;
         let rows = &rows[..rows.len().min(room)];
         // On x86, comparing vectors of 64-bit numbers needs AVX2, so the loop is compiled a second time for
-        // processors that have it. Arm has registers enough to do without.
+        // processors that have it.
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") {
             #[target_feature(enable = "avx2")]
@@ -156,31 +127,13 @@ impl Group {
         let (width, count) = (self.width, rows.len() / self.width);
         for index in 0..self.strips.len() {
             let first_column = self.first_column_of(index);
-            // These three are copied out of the strip, so that they stay in registers for the whole loop.
-            let Strip { mut previous, mut least, mut most, ref mut differences } = self.strips[index];
-            let mut difference_of = |row: &[u64]| -> Lanes {
-                let words = &row[first_column..first_column + FILLED];
-                let current: Lanes = from_fn(|lane| if lane < FILLED { words[lane] as i64 } else { 0 });
-                let above = std::mem::replace(&mut previous, current);
-                from_fn(|lane| current[lane].wrapping_sub(above[lane]))
-            };
-            // Each comparison with the bounds has to wait for the one before. So rows go in pairs, which are first
-            // compared with each other.
-            let (pairs, last) = differences[self.rows..self.rows + count].as_chunks_mut::<2>();
-            for (two_rows, pair) in rows.chunks_exact(2 * width).zip(pairs) {
-                let (one, other) = (difference_of(&two_rows[..width]), difference_of(&two_rows[width..]));
-                least = lesser(least, lesser(one, other));
-                most = greater(most, greater(one, other));
-                *pair = [Aligned(one), Aligned(other)];
-            }
-            if let [Aligned(slot)] = last {
-                *slot = difference_of(&rows[(count - 1) * width..]);
-                (least, most) = (lesser(least, *slot), greater(most, *slot));
-            }
-            let strip = &mut self.strips[index];
-            strip.previous = previous;
-            strip.least = least;
-            strip.most = most;
+            self.strips[index].take::<FILLED>(Sweep {
+                rows,
+                count,
+                width,
+                first_column,
+                rows_before: self.rows,
+            });
         }
         self.rows += count;
     }
@@ -191,14 +144,14 @@ impl Group {
         // Cells are written in whole batches, so the last is filled with differences whose cells are 0.
         let padded_rows = self.rows.next_multiple_of(BATCH);
         for strip in &mut self.strips {
-            strip.differences[self.rows..padded_rows].fill(Aligned(strip.least));
+            strip.differences[self.rows..padded_rows].fill(Aligned(strip.bounds.least));
         }
         out[0] = self.rows as u8;
         let mut length = 1;
         for column in 0..self.width {
             let strip = &self.strips[column / LANES];
             let lane = column - self.first_column_of(column / LANES);
-            let tag = Tag::for_differences(strip.least[lane], strip.most[lane]);
+            let tag = Tag::for_differences(strip.bounds.least[lane], strip.bounds.most[lane]);
             length += tag.write(&mut out[length..]);
             if tag.bits > 0 {
                 let (batches, _) = strip.differences[..padded_rows].as_chunks();
@@ -224,8 +177,7 @@ impl Group {
 
     fn clear(&mut self) {
         for strip in &mut self.strips {
-            strip.least = NO_LEAST;
-            strip.most = NO_MOST;
+            strip.bounds = Bounds::NONE;
         }
         self.rows = 0;
     }

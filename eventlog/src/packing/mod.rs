@@ -39,6 +39,7 @@ mod columns;
 mod group;
 mod packed;
 mod spread;
+mod strip;
 mod tag;
 mod unpack;
 

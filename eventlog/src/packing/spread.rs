@@ -1,6 +1,6 @@
 //! Gives each of a column's cells a 32-bit number of its own, and adds nothing to them.
 //!
-//! A cell of up to 25 bits lies within four bytes, wherever in a byte it starts. So with AVX2, one shuffle brings each of
+//! A cell of up to 25 bits lies within four bytes, wherever in a byte it starts. So with vectors, one shuffle brings each of
 //! a batch's eight cells the four bytes that it lies in, one shift moves them all down, and a mask cuts them to size.
 #![allow(unsafe_code)]
 
@@ -19,6 +19,11 @@ pub(super) fn spread(bytes: &[u8], bits: usize, out: &mut [[u32; BATCH]]) {
     if is_x86_feature_detected!("avx2") {
         // SAFETY: the function needs only AVX2, and this processor was just found to have it.
         return unsafe { avx2::spread(bytes, bits.min(MOST_BITS), out) };
+    }
+    #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+    if bits > 0 {
+        // SAFETY: the function needs only NEON, which the whole program is compiled for.
+        return unsafe { neon::spread(bytes, bits.min(MOST_BITS), out) };
     }
     spread_plainly(bytes, bits, out);
 }
@@ -100,6 +105,34 @@ mod avx2 {
             let high = pod_read_unaligned(&batch[second_half..second_half + HALF_BYTES]);
             let words = _mm256_shuffle_epi8(_mm256_set_m128i(high, low), shuffle);
             cast(_mm256_and_si256(_mm256_srlv_epi32(words, shifts), mask))
+        });
+    }
+}
+
+#[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+mod neon {
+    use std::arch::aarch64::*;
+    use std::array::from_fn;
+
+    use bytemuck::cast;
+
+    use super::{BATCH, for_each_batch};
+
+    #[target_feature(enable = "neon")]
+    pub fn spread(bytes: &[u8], bits: usize, out: &mut [[u32; BATCH]]) {
+        let starts: [u32; BATCH] = from_fn(|n| (n * bits) as u32);
+        // Each cell takes its first byte and the three after it.
+        let shuffles: [uint8x16_t; 2] = cast(starts.map(|start| start / 8 * 0x0101_0101 + 0x0302_0100));
+        // A shift to the left by a negative number is one to the right.
+        let shifts: [int32x4_t; 2] = cast(starts.map(|start| -((start % 8) as i32)));
+        let mask = vdupq_n_u32((1 << bits) - 1);
+        for_each_batch(bytes, bits, out, |&batch| {
+            let [low, high]: [uint8x16_t; 2] = cast(batch);
+            let cells_of = |half: usize| {
+                let words = vreinterpretq_u32_u8(vqtbl2q_u8(uint8x16x2_t(low, high), shuffles[half]));
+                vandq_u32(vshlq_u32(words, shifts[half]), mask)
+            };
+            cast([cells_of(0), cells_of(1)])
         });
     }
 }

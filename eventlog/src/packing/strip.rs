@@ -1,0 +1,191 @@
+//! The packer's first pass over four neighbouring columns: their differences, and the least and most of each.
+#![allow(unsafe_code)]
+
+use std::array::from_fn;
+
+use super::cells::{Aligned, LANES, Lanes};
+
+/// The least and the greatest difference in each of four columns.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Bounds {
+    pub least: Lanes,
+    pub most: Lanes,
+}
+
+impl Bounds {
+    /// The bounds of no differences at all, which the first difference replaces.
+    pub const NONE: Self = Self { least: [i64::MAX; LANES], most: [i64::MIN; LANES] };
+
+    #[inline(always)]
+    fn of(differences: Lanes) -> Self {
+        Self { least: differences, most: differences }
+    }
+
+    #[inline(always)]
+    fn joined(self, other: Self) -> Self {
+        Self {
+            least: from_fn(|lane| self.least[lane].min(other.least[lane])),
+            most: from_fn(|lane| self.most[lane].max(other.most[lane])),
+        }
+    }
+}
+
+/// Some whole rows, and the place of a strip in them and in its group.
+#[derive(Clone, Copy)]
+pub(super) struct Sweep<'a> {
+    pub rows: &'a [u64],
+    /// How many rows those are.
+    pub count: usize,
+    /// The words in a row.
+    pub width: usize,
+    /// The column that is in the strip's first lane.
+    pub first_column: usize,
+    /// How many of the group's rows came before these.
+    pub rows_before: usize,
+}
+
+/// A group's differences in four neighbouring columns.
+#[derive(Clone)]
+pub(super) struct Strip {
+    /// The words of the latest row, from which the next row's differences are taken.
+    pub previous: Lanes,
+    /// The bounds of the group's differences so far.
+    pub bounds: Bounds,
+    /// One entry for each row of a full group.
+    pub differences: Vec<Aligned>,
+}
+
+impl Strip {
+    /// Makes a strip with room for so many `rows`.
+    pub fn new(rows: usize) -> Self {
+        // The differences do not start as zeros, so that their pages are present before sampling begins.
+        Self { previous: [0; LANES], bounds: Bounds::NONE, differences: vec![Aligned([1; LANES]); rows] }
+    }
+
+    /// Takes its columns of some rows. `FILLED` is how many lanes hold a column; any other lane holds zeros.
+    /// It is always inlined, so that it is compiled with its caller's vector instructions.
+    #[inline(always)]
+    pub fn take<const FILLED: usize>(&mut self, sweep: Sweep) {
+        #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+        if FILLED == LANES {
+            // SAFETY: the function needs only NEON, which the whole program is compiled for.
+            return unsafe { neon::take(self, sweep) };
+        }
+        self.take_plainly::<FILLED>(sweep);
+    }
+
+    #[inline(always)]
+    fn take_plainly<const FILLED: usize>(&mut self, sweep: Sweep) {
+        let Sweep { rows, count, width, first_column, rows_before } = sweep;
+        // These two are copied out of the strip, so that they stay in registers for the whole loop.
+        let (mut previous, mut bounds) = (self.previous, self.bounds);
+        let mut difference_of = |row: &[u64]| -> Lanes {
+            let words = &row[first_column..first_column + FILLED];
+            let current: Lanes = from_fn(|lane| if lane < FILLED { words[lane] as i64 } else { 0 });
+            let above = std::mem::replace(&mut previous, current);
+            from_fn(|lane| current[lane].wrapping_sub(above[lane]))
+        };
+        // Each comparison with the bounds has to wait for the one before. So rows go in pairs, which are first
+        // compared with each other.
+        let (pairs, last) = self.differences[rows_before..rows_before + count].as_chunks_mut::<2>();
+        for (two_rows, pair) in rows.chunks_exact(2 * width).zip(pairs) {
+            let (one, other) = (difference_of(&two_rows[..width]), difference_of(&two_rows[width..]));
+            bounds = bounds.joined(Bounds::of(one).joined(Bounds::of(other)));
+            *pair = [Aligned(one), Aligned(other)];
+        }
+        if let [Aligned(slot)] = last {
+            *slot = difference_of(&rows[(count - 1) * width..]);
+            bounds = bounds.joined(Bounds::of(*slot));
+        }
+        self.previous = previous;
+        self.bounds = bounds;
+    }
+}
+
+/// NEON has no instruction for the lesser of two 64-bit numbers, but has one for 32 bits, and nearly every difference
+/// fits in those. One that does not is clamped to the limit, which shows in the bounds, and those are then found again.
+#[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+mod neon {
+    use std::arch::aarch64::*;
+
+    use bytemuck::{cast, cast_slice, pod_read_unaligned};
+
+    use super::{Aligned, Bounds, LANES, Strip, Sweep};
+
+    #[inline]
+    #[target_feature(enable = "neon")]
+    pub fn take(strip: &mut Strip, sweep: Sweep) {
+        let Sweep { rows, count, width, first_column, rows_before } = sweep;
+        let slots = &mut strip.differences[rows_before..rows_before + count];
+        let mut above: [int64x2_t; 2] = cast(strip.previous);
+        let (mut least, mut most) = (vdupq_n_s32(i32::MAX), vdupq_n_s32(i32::MIN));
+        for (row, slot) in rows.chunks_exact(width).zip(slots.iter_mut()) {
+            let words: [int64x2_t; 2] =
+                pod_read_unaligned(cast_slice(&row[first_column..first_column + LANES]));
+            let (low, high) = (vsubq_s64(words[0], above[0]), vsubq_s64(words[1], above[1]));
+            let clamped = vqmovn_high_s64(vqmovn_s64(low), high);
+            least = vminq_s32(least, clamped);
+            most = vmaxq_s32(most, clamped);
+            *slot = Aligned(cast([low, high]));
+            above = words;
+        }
+        strip.previous = cast(above);
+        let is_exact = count > 0 && vminvq_s32(least) > i32::MIN && vmaxvq_s32(most) < i32::MAX;
+        let widened = |lanes: int32x4_t| cast::<_, [i32; LANES]>(lanes).map(i64::from);
+        let bounds = if is_exact {
+            Bounds { least: widened(least), most: widened(most) }
+        } else {
+            exact_bounds(slots)
+        };
+        strip.bounds = strip.bounds.joined(bounds);
+    }
+
+    #[cold]
+    fn exact_bounds(differences: &[Aligned]) -> Bounds {
+        differences.iter().fold(Bounds::NONE, |bounds, &Aligned(lanes)| bounds.joined(Bounds::of(lanes)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_ways_find_each_difference_and_its_bounds_on_either_side_of_32_bits() {
+        const WIDTH: usize = 6;
+        const FIRST_COLUMN: usize = 1;
+        let edges = [0, i32::MAX.into(), i32::MIN.into(), u32::MAX.into(), i64::MAX, i64::MIN];
+        let mut random = fastrand::Rng::with_seed(1);
+        for (count, edge) in (1..=33).flat_map(|count| edges.map(|edge| (count, edge))) {
+            // One difference is near an edge, and all others are small.
+            let mut expected: Vec<Lanes> = (0..count).map(|_| from_fn(|_| random.i64(-99..99))).collect();
+            expected[random.usize(..count)][random.usize(..LANES)] = edge.wrapping_add(random.i64(-2..=2));
+            let mut row = [0u64; WIDTH];
+            let mut rows = Vec::new();
+            for differences in &expected {
+                for (word, &difference) in row[FIRST_COLUMN..].iter_mut().zip(differences) {
+                    *word = word.wrapping_add_signed(difference);
+                }
+                rows.extend(row);
+            }
+            let bounds = Bounds {
+                least: from_fn(|lane| expected.iter().map(|lanes| lanes[lane]).min().unwrap()),
+                most: from_fn(|lane| expected.iter().map(|lanes| lanes[lane]).max().unwrap()),
+            };
+            for take in [Strip::take::<LANES>, Strip::take_plainly::<LANES>] {
+                let mut strip = Strip::new(count);
+                let cut = random.usize(..=count);
+                for part in [0..cut, cut..count] {
+                    let rows = &rows[part.start * WIDTH..part.end * WIDTH];
+                    let (count, rows_before) = (part.len(), part.start);
+                    take(
+                        &mut strip,
+                        Sweep { rows, count, width: WIDTH, first_column: FIRST_COLUMN, rows_before },
+                    );
+                }
+                assert!(strip.differences.iter().map(|slot| &slot.0).eq(&expected), "{count} rows, {edge}");
+                assert_eq!(strip.bounds, bounds, "{count} rows, {edge}");
+            }
+        }
+    }
+}
