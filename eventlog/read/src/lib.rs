@@ -59,6 +59,7 @@ mod error;
 mod events;
 mod evicted;
 mod files;
+mod locking;
 mod matching;
 mod observer;
 mod omitted;

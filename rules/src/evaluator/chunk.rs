@@ -14,8 +14,9 @@ use super::sets::RowSet;
 /// The most rows in a chunk.
 pub(super) const CHUNK_ROWS: usize = RowSet::CAPACITY;
 
-/// The words in a core's nearest cache, and the places there that any one address can go to, on the smallest of our CPUs.
+/// The words in a core's nearest cache, on the smallest of our CPUs.
 const CACHE_WORDS: usize = 4096;
+/// The places in that cache that any one address can go to. So many rows never push each other out.
 const LEAST_SWEEP_ROWS: usize = 8;
 
 /// New rows, in the ring that holds the rows before them. Sample numbers rise from row to row.

@@ -76,7 +76,7 @@ fn labels_that_fit(record: &EventRecord) -> String {
     let mut labels = Map::new();
     for (key, value) in record.event.run().labels() {
         labels.insert(key.clone(), value.as_str().into());
-        if Value::from(labels.clone()).to_string().len() >= usize::from(LABELS_BYTES) {
+        if serde_json::to_string(&labels).is_ok_and(|text| text.len() >= usize::from(LABELS_BYTES)) {
             labels.remove(key);
         }
     }

@@ -4,7 +4,9 @@
 //! refusal. So the output never hears of one: the outlet keeps it for whoever is making the copy.
 
 use std::io::{self, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use crate::locking::lock;
 
 /// The caller's writer, shared between an output and the code that drives that output.
 pub struct Outlet<W>(Arc<Mutex<State<W>>>);
@@ -42,7 +44,7 @@ impl<W: Write> Outlet<W> {
     }
 
     fn state(&self) -> MutexGuard<'_, State<W>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

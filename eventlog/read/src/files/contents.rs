@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use traceback_eventlog::recording::ReadAt;
 
 use super::gzip::{Ending, Gzip};
 use super::handle::Handle;
 use crate::error::Fault;
+use crate::locking::lock;
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 /// Two files are compared in pieces of this size.
@@ -148,10 +149,6 @@ impl Contents {
             offset += length as u64;
         }
     }
-}
-
-fn lock(gzip: &Mutex<Gzip>) -> MutexGuard<'_, Gzip> {
-    gzip.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl ReadAt for Contents {

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use super::holes;
+use crate::locking::lock;
 use crate::observer::{Damage, Observer, Warning};
 
 /// A file's damaged places past this many are only counted.
@@ -25,7 +26,7 @@ enum Topic {
 impl Told {
     /// Returns whether this is the first time that `topic` comes up.
     fn is_news(&self, topic: Topic) -> bool {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(topic)
+        lock(&self.0).insert(topic)
     }
 }
 

@@ -4,13 +4,14 @@ use std::fs::{File, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::SystemTime;
 
 use rustix::process::{Resource, getrlimit};
 use traceback_eventlog::disk::Place;
 
 use crate::error::Fault;
+use crate::locking::lock;
 
 /// What tells one file from another, whatever it is called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -93,7 +94,7 @@ impl Handle {
     }
 
     fn open_file(&self) -> MutexGuard<'_, Option<Arc<File>>> {
-        self.file.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.file)
     }
 
     /// Stops keeping the file open, for its clones too. The disk gets a deleted file's space back only then.

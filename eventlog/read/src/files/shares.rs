@@ -13,6 +13,7 @@ use std::thread;
 use super::Files;
 use super::input::Input;
 use crate::error::Error;
+use crate::locking::lock;
 use crate::observer::{Observer, Warning};
 
 /// Each thread may hold a table that it has to turn round, so their number is bounded.
@@ -31,7 +32,7 @@ struct Deferring {
 
 impl Deferring {
     fn keep(&self, heard: Heard) {
-        self.heard.lock().unwrap_or_else(PoisonError::into_inner).push(heard);
+        lock(&self.heard).push(heard);
     }
 }
 
@@ -108,8 +109,8 @@ impl Files {
                     // The shares before this one are under way, and no later one matters.
                     next_place.store(shares.len(), Relaxed);
                 }
-                let heard = std::mem::take(&mut *heard.lock().unwrap_or_else(PoisonError::into_inner));
-                all.lock().unwrap_or_else(PoisonError::into_inner).push(Done { place, outcome, heard });
+                let heard = std::mem::take(&mut *lock(&heard));
+                lock(&all).push(Done { place, outcome, heard });
             }
         };
         let cores = thread::available_parallelism().map_or(1, usize::from);
