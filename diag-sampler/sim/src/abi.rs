@@ -79,6 +79,7 @@ macro_rules! exports {
 
 pub(crate) use exports;
 
+/// `traceback bench` knows the simulation by this name.
 #[unsafe(no_mangle)]
 extern "C" fn doca_error_get_name(_: Status) -> *const c_char {
     c"DOCA_ERROR_SIMULATED".as_ptr()

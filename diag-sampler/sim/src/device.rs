@@ -14,7 +14,7 @@ use crate::status::{AGAIN, BAD_STATE, DRIVER, IN_USE, SKIPPED, SUCCESS, Status};
 /// The least number of samples that a failure and the reopening after it cost.
 const SAMPLES_LOST_IN_FAILURE: u64 = 100;
 
-/// When the device first began to sample. Reopening does not change it.
+/// When the device first began to sample. Reopening does not change it, unless the setting `afresh` says so.
 #[derive(Clone, Copy)]
 struct Start {
     instant: Instant,
@@ -39,6 +39,8 @@ pub struct Device {
     is_running: bool,
     /// A card has one owner at a time, whichever port that came by.
     is_owned: bool,
+    /// Whether a second context exists, under `two_owners`. It cannot be configured apart from the first.
+    has_second_owner: bool,
     /// The lists, devices and contexts that have been made and not released.
     handles: i64,
     /// How many contexts were asked for by force.
@@ -112,6 +114,11 @@ impl Device {
 
     /// `force` is DOCA's flag: any value but 0 takes the counters from their owner.
     pub fn create_context(&mut self, force: u8) -> Status {
+        if self.is_owned && self.settings.two_owners {
+            self.has_second_owner = true;
+            self.forced += u32::from(force != 0);
+            return self.open_handle();
+        }
         if force != 0 {
             self.forced += 1;
         } else if self.is_owned || (self.settings.in_use && self.openings == 0) {
@@ -141,6 +148,12 @@ impl Device {
 
     pub fn start(&mut self) -> Status {
         self.period_ns *= 1 + self.settings.slow;
+        self.period_ns = self.period_ns.max(self.settings.least_period);
+        if self.settings.afresh {
+            self.start = None;
+            self.next_sample = 0;
+            self.id_origin = 0;
+        }
         let utc_ns = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as u64);
         self.start.get_or_insert(Start { instant: Instant::now(), utc_ns });
         self.is_running = true;
@@ -159,6 +172,9 @@ impl Device {
 
     /// A configured context must be stopped first.
     pub fn destroy_context(&mut self) -> Status {
+        if std::mem::take(&mut self.has_second_owner) {
+            return self.close_handle();
+        }
         self.is_owned = false;
         if self.is_configured { BAD_STATE } else { self.close_handle() }
     }

@@ -18,6 +18,9 @@
 //! | `stays_away` | Every opening but the first fails, until there is a file `resume` |
 //! | `step_at`, `offset_s` | The clock jumps 37 s at this sample; it starts so far ahead of the host's |
 //! | `log_max` | log2 of the largest ring |
+//! | `least_period` | A shorter period than so many nanoseconds is lengthened to that |
+//! | `afresh` | Each start begins again at sample 0, so that it may have another period |
+//! | `two_owners` | A card that is owned can be opened again |
 //! | `again_every` | One query in so many answers AGAIN |
 //! | `only_port` | The IDs of [`STEADY`]'s group are unsupported on any other port |
 //! | `refuse_list` | A list of IDs fails with this status, at its last ID, though each ID checks out |
