@@ -13,6 +13,7 @@
 //! - [`inventory`] says what a pattern comes to on a device, and which counters that lacks.
 //!
 //! [`mend`] takes bad readings out of rows, both those of the polled sources and those of a replay.
+//! [`trial`] queries a DOCA device by hand, to learn how it behaves.
 //!
 //! This crate is a part of `traceback-engine`, which is the API to write programs against.
 
@@ -36,5 +37,5 @@ pub use pacer::{Pacer, Tick};
 pub use selection::{Selection, SelectionError};
 pub use source::{Clock, ClockKind, Next, Reply, Source, SourceError, SourceInfo, Timing, host_ns};
 pub use sources::OpenRequest;
-pub use sources::doca::{Port, load_doca_library, start_doca_log};
+pub use sources::doca::{Port, load_doca_library, start_doca_log, trial};
 pub use stamper::Stamper;

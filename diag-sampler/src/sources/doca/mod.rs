@@ -13,6 +13,7 @@ mod numbering;
 mod port;
 mod source;
 mod spelled;
+pub mod trial;
 
 use super::facts::Facts;
 use super::kind::{NameError, OpenRequest};

@@ -13,9 +13,9 @@ const SECOND_NS: u64 = 1_000_000_000;
 const MIN_STEP_ACROSS_GAP: u64 = 2;
 
 /// The four `u32` that the device writes before a sample's values, where a row has its number and time.
-struct DeviceHeader {
+pub(super) struct DeviceHeader {
     /// The device's own count of samples.
-    id: u32,
+    pub id: u32,
     /// The high part of the time at which the first counter was read.
     time_high: u32,
     /// The low part of that time.
@@ -26,7 +26,7 @@ struct DeviceHeader {
 
 impl DeviceHeader {
     #[inline(always)]
-    fn of(row: &[u64]) -> Self {
+    pub fn of(row: &[u64]) -> Self {
         let words = &row[..STAMP_WORDS];
         let [id, time_high] = halves(words[0]);
         let [earliest_low, latest_low] = halves(words[1]);
@@ -35,7 +35,7 @@ impl DeviceHeader {
 
     /// The time of the sample's last reading. One step of the high part is `high_unit_ns`.
     #[inline(always)]
-    fn time_ns(&self, high_unit_ns: u64) -> u64 {
+    pub fn time_ns(&self, high_unit_ns: u64) -> u64 {
         // If the low part wrapped during the sample, the high part is one short.
         let carry = u64::from(self.latest_low < self.earliest_low);
         let high = u64::from(self.time_high) + carry;
@@ -52,7 +52,7 @@ fn halves(word: u64) -> [u32; 2] {
 }
 
 /// The real-time clock gives seconds and nanoseconds; the other, the two halves of a count of nanoseconds.
-fn high_unit_ns(clock: DeviceClock) -> u64 {
+pub(super) fn high_unit_ns(clock: DeviceClock) -> u64 {
     match clock {
         DeviceClock::RealTime => SECOND_NS,
         DeviceClock::FreeRunning => 1 << u32::BITS,

@@ -8,8 +8,8 @@ use super::ffi::{Batch, Diag, Granted, Ownership};
 use super::numbering::Numbering;
 use crate::source::{Clock, Next, Reply, Source, SourceError, SourceInfo, host_ns};
 
-/// Larger queries are not known to work on hardware.
-const MAX_QUERY_SAMPLES: usize = 255;
+/// The most samples that a recorder asks for at once. Larger queries are not known to work on hardware.
+pub const MAX_QUERY_SAMPLES: usize = 255;
 
 /// Has the device write its samples straight into the caller's rows. A sample has the shape of a plain row,
 /// so only the words before its values need rewriting.

@@ -134,6 +134,16 @@ impl Pci {
     }
 }
 
+/// Whether the library finds the link of `device` by its address, so that no DPN has to be assumed.
+pub(crate) fn is_found_by_address(device: &str) -> Result<bool, SourceError> {
+    let mut pci = Pci::open(device)?;
+    require(&pci.calls.session, capability_of(PciPart::Management), device)?;
+    match pci.read_own_link(PciPart::Management) {
+        Err(status) if pci.address.is_some() => Err(status.into()),
+        _ => Ok(pci.address.is_some()),
+    }
+}
+
 impl Domain for Pci {
     type Reply = Request;
     type Field = Entry;

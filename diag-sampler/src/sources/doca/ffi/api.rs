@@ -143,6 +143,11 @@ impl Api {
         (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })?.to_str().ok()
     }
 
+    /// Whether this is the project's simulated library, which has one name for every error.
+    pub fn is_simulated(&'static self) -> bool {
+        self.failure("", UNEXPECTED).name() == c"DOCA_ERROR_SIMULATED"
+    }
+
     /// The outcome of the function named `call`, which returned `code`.
     pub fn check(&'static self, call: &'static str, code: c_int) -> Result<(), Status> {
         if code == SUCCESS { Ok(()) } else { Err(self.failure(call, code)) }

@@ -29,6 +29,16 @@ impl DeviceList {
         Ok(Self { api, handles, count: count as usize })
     }
 
+    /// The version of the library that made the list, if it says.
+    pub fn library_version(&self) -> Option<&'static str> {
+        self.api.version()
+    }
+
+    /// Whether that library says that it is a simulation.
+    pub fn is_simulated(&self) -> bool {
+        self.api.is_simulated()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = DeviceInfo<'_>> {
         // SAFETY: the array lives as long as `self` (fact 2), and has `count` entries.
         (0..self.count).map(|index| DeviceInfo { list: self, handle: unsafe { *self.handles.add(index) } })

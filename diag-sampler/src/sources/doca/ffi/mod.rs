@@ -18,7 +18,8 @@ pub(super) use api::{
     Status,
 };
 pub(super) use device::{Capabilities, DeviceInfo, DeviceList};
-pub(super) use diag::{Batch, DeviceClock, Diag, Granted, ListRefusal, Ownership, Settings};
+pub use diag::Batch;
+pub(super) use diag::{DeviceClock, Diag, Granted, ListRefusal, Ownership, Settings};
 pub(super) use domains::{Dpa, Dpn, Link, Pcc, Pci, PciPart, Phy, PhyPart, Retx};
 pub use log::start_doca_log;
 pub(super) use session::{Buffer, Session};
