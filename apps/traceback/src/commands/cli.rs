@@ -5,8 +5,8 @@
 use clap::{ArgAction, Parser, Subcommand};
 
 use super::{
-    check, client, discover, events, explain, export, fetch, init, record, recover, replay, report, show,
-    suggest, verify, watch,
+    bench, check, client, discover, events, explain, export, fetch, init, record, recover, replay, report,
+    show, suggest, verify, watch,
 };
 
 /// A flight recorder for network counters.
@@ -42,6 +42,8 @@ pub enum Command {
     Init(init::Args),
     /// Validate a rules file, and say each rule in plain words
     Check(check::Args),
+    /// Measure a device: the shortest period that it holds, the cost of a query, and the CPU used
+    Bench(bench::Args),
     /// Run rules over earlier data
     Replay(replay::Args),
     /// Suggest rules from a normal period's data

@@ -1,5 +1,6 @@
 //! The command line. Each command has a file or a folder here, with its flags and the one function that runs it.
 
+mod bench;
 mod check;
 mod cli;
 mod client;
@@ -81,6 +82,7 @@ fn run_command(command: Command) -> Result<()> {
         Command::Counters(args) => discover::counters::run(&args),
         Command::Init(args) => init::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Bench(args) => bench::run(&args),
         Command::Replay(args) => replay::run(&args),
         Command::Suggest(args) => suggest::run(&args),
         Command::Events(args) => events::run(&args),

@@ -1,5 +1,6 @@
 //! The program, run as users run it: on the simulated DOCA library and on real Linux counters.
 
+mod bench;
 mod cards;
 mod crowds;
 mod drivers;
