@@ -3,7 +3,7 @@
 //! Every other counter is taken out before the device is asked about it. Some of those change the device when they
 //! are read, and others wait for its firmware, so they must not be read faster and faster.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use traceback_diag_sampler::catalogue::CounterId;
 use traceback_diag_sampler::{SourceError, discover};
 use traceback_engine::{Config, Engine};
@@ -32,7 +32,10 @@ impl Subject {
             rules.load(Options { rules_optional: true, ..Options::default() })?
         };
         let builder = Engine::builder(Config::from(measurable_part(&whole)?));
-        let preview = builder.preview(Some(&[&device])).map_err(bare)?;
+        let preview = builder
+            .preview(Some(&[&device]))
+            .map_err(bare)
+            .with_context(|| format!("cannot measure {device}"))?;
         for warning in &preview.warnings {
             tracing::warn!("{warning}");
         }
