@@ -31,7 +31,50 @@ impl Extremes {
     }
 }
 
-/// Some rows of one column, whose differences are `least` plus each of `cells`. There are at most 255, of at most 25 bits.
+/// The widest cells that are scanned. Steps between levels need one bit more than the levels do.
+pub(super) const MOST_STEP_BITS: usize = 25;
+pub(super) const MOST_LEVEL_BITS: usize = MOST_STEP_BITS - 1;
+
+/// Some rows of one column, whose values are `floor` plus each of `cells`. There are 1 to 255, of at most 24 bits.
+#[derive(Clone, Copy)]
+pub(super) struct Levels<'a> {
+    pub floor: u64,
+    pub cells: &'a [u32],
+}
+
+impl Levels<'_> {
+    fn value_of(self, cell: u32) -> u64 {
+        self.floor.wrapping_add(cell.into())
+    }
+
+    /// The extremes of a gauge's values. `value` becomes the last of them.
+    #[inline]
+    pub fn of_gauge(self, value: &mut u64) -> Extremes {
+        let Scan { lowest, highest, .. } = Scan::of(self.cells, 0);
+        *value = self.cells.last().map_or(*value, |&cell| self.value_of(cell));
+        let (least, greatest) = (self.value_of(lowest), self.value_of(highest));
+        if least <= greatest {
+            return Extremes { least, greatest };
+        }
+        // The values wrap round, so they are not in the order of their cells.
+        self.cells
+            .iter()
+            .fold(Extremes::NONE, |extremes, &cell| extremes.with(Extremes::of(self.value_of(cell))))
+    }
+
+    /// The extremes of a total's rises, without its falls. `value` is the one above the rows, and becomes their last.
+    #[inline]
+    pub fn of_total(self, value: &mut u64, room: &mut Vec<u32>) -> Extremes {
+        const DEEPEST_FALL: u32 = 1 << MOST_LEVEL_BITS;
+        let Some((&first, later)) = self.cells.split_first() else { return Extremes::NONE };
+        let of_first = Extremes::of_steady_total(self.value_of(first).wrapping_sub(*value) as i64, 1, value);
+        room.clear();
+        room.extend(later.iter().zip(self.cells).map(|(cell, above)| cell + DEEPEST_FALL - above));
+        of_first.with(Differences { least: -i64::from(DEEPEST_FALL), cells: room }.of_total(value))
+    }
+}
+
+/// Some rows of one column, whose steps are `least` plus each of `cells`. There are at most 255, of at most 25 bits.
 #[derive(Clone, Copy)]
 pub(super) struct Differences<'a> {
     pub least: i64,

@@ -10,11 +10,7 @@ use crate::recording;
 
 /// Copies all that `plan` found to `out`. The look-back is never held while `out` is written, so that may block.
 pub fn write_recording(plan: Plan, look_back: &impl Shared, out: &mut impl Write) -> io::Result<()> {
-    // A run of several tracks decides the file's version, wherever it comes.
-    let headers = plan.runs.iter().flat_map(|run| run.headers());
-    if let Some(header) = headers.max_by_key(|header| header.track.is_some()) {
-        out.write_all(&recording::signature_for(&header))?;
-    }
+    out.write_all(&recording::signature())?;
     for mut run in plan.runs {
         let pending = Pending::default();
         let store = RunStore { pending: pending.clone(), has_begun: false };

@@ -19,9 +19,10 @@ use std::ops::Range;
 
 use traceback_rows::{Layout, SAMPLE_WORD, TIME_WORD, Timeline, sample, time_ns, value_word};
 
-use super::extremes::{Differences, Extremes, GREATEST_RISE};
+use super::extremes::{Differences, Extremes, GREATEST_RISE, Levels, MOST_LEVEL_BITS, MOST_STEP_BITS};
+use super::scan::Scan;
 use crate::header::Header;
-use crate::packing::{Cells, PackedColumn, PackedGroup, unpack_groups};
+use crate::packing::{Cells, PackedColumn, PackedGroup, Reference, unpack_groups};
 use crate::recording::Block;
 use crate::window_info::StepColumns;
 
@@ -46,6 +47,8 @@ struct Column {
     latest: Option<Reading>,
     /// Those of the present step.
     extremes: Extremes,
+    /// Its value in the row above the present group.
+    above_group: u64,
 }
 
 /// Where the rows of a group end that are in one step.
@@ -70,12 +73,15 @@ pub(super) struct Thinner {
     elapsed_ns: Option<u64>,
     /// Room for each column of a group.
     cells: Vec<Cells>,
+    /// Room for the steps between a column's levels.
+    steps: Vec<u32>,
 }
 
 impl Thinner {
     /// For the whole rows that `header` describes, and for what an earlier thinning made of them.
     pub fn new(header: &Header, step_ns: u64) -> Self {
-        let column_for = |is_gauge| Column { is_gauge, latest: None, extremes: Extremes::NONE };
+        let column_for =
+            |is_gauge| Column { is_gauge, latest: None, extremes: Extremes::NONE, above_group: 0 };
         let thinned = thinned_layout(header.counters.len());
         Self {
             whole: header.layout(),
@@ -87,7 +93,8 @@ impl Thinner {
             samples: 0,
             row: vec![0; thinned.width()],
             elapsed_ns: None,
-            cells: vec![Cells::default(); header.width()],
+            cells: vec![Cells::ZEROS; header.width()],
+            steps: Vec::new(),
         }
     }
 
@@ -179,23 +186,29 @@ impl Thinner {
     /// Whether all rows of `group` are regular, and so is the row `above` it. If so, its times have been spread.
     fn is_regular(&mut self, group: &PackedGroup, above: &[u64]) -> bool {
         let has_no_mask = |word: usize| above[word] == 0 && group.columns[word].constant() == Some(0);
+        let is_narrow = |column: &PackedColumn| match column.reference() {
+            Reference::RowAbove => column.bits() <= MOST_STEP_BITS,
+            Reference::GroupStart => column.bits() <= MOST_LEVEL_BITS,
+        };
+        let times = group.columns[TIME_WORD];
         if group.columns[SAMPLE_WORD].constant() != Some(1)
+            || times.reference() != Reference::RowAbove
             || !self.whole.mask_words().all(has_no_mask)
-            || !group.columns.iter().all(PackedColumn::is_narrow)
+            || !group.columns.iter().all(is_narrow)
         {
             return false;
         }
-        let times = group.columns[TIME_WORD];
         times.spread(group.rows, &mut self.cells[TIME_WORD]);
-        let longest = self.cells[TIME_WORD].of(0..group.rows).iter().max().copied().unwrap_or(0);
-        let shortest_ns = times.least() as u64;
-        self.is_a_period(shortest_ns) && self.is_a_period(shortest_ns.wrapping_add(longest.into()))
+        let Scan { lowest, highest, .. } = Scan::of(self.cells[TIME_WORD].of(0..group.rows), 0);
+        let is_a_period = |cell: u32| self.is_a_period((times.least() as u64).wrapping_add(cell.into()));
+        is_a_period(lowest) && is_a_period(highest)
     }
 
     /// Does for a regular group what [`Thinner::add_whole`] would. `latest` is the row above it, and becomes its last.
     fn add_regular(&mut self, group: &PackedGroup, latest: &mut [u64], out: &mut Vec<u64>) {
-        for (word, column) in self.whole.value_words().zip(&self.columns) {
+        for (word, column) in self.whole.value_words().zip(&mut self.columns) {
             let packed = group.columns[word];
+            column.above_group = latest[word];
             if packed.constant().is_none_or(|difference| difference != 0 && column.is_gauge) {
                 packed.spread(group.rows, &mut self.cells[word]);
             }
@@ -238,12 +251,18 @@ impl Thinner {
         for (index, column) in self.columns.iter_mut().enumerate() {
             let word = value_word(index);
             let (packed, value) = (group.columns[word], &mut latest[word]);
-            let differences = Differences { least: packed.least(), cells: self.cells[word].of(rows.clone()) };
-            let own = match (packed.constant(), column.is_gauge) {
-                (Some(0), true) => Extremes::of(*value),
-                (Some(rise), false) => Extremes::of_steady_total(rise, rows.len(), value),
-                (_, true) => differences.of_gauge(value),
-                (None, false) => differences.of_total(value),
+            let cells = self.cells[word].of(rows.clone());
+            let differences = Differences { least: packed.least(), cells };
+            let levels = Levels { floor: column.above_group.wrapping_add_signed(packed.least()), cells };
+            let own = match (packed.reference(), packed.constant(), column.is_gauge) {
+                (Reference::GroupStart, _, true) => levels.of_gauge(value),
+                (Reference::GroupStart, _, false) => levels.of_total(value, &mut self.steps),
+                (Reference::RowAbove, Some(0), true) => Extremes::of(*value),
+                (Reference::RowAbove, Some(rise), false) => {
+                    Extremes::of_steady_total(rise, rows.len(), value)
+                }
+                (Reference::RowAbove, _, true) => differences.of_gauge(value),
+                (Reference::RowAbove, None, false) => differences.of_total(value),
             };
             column.extremes = column.extremes.with(own);
         }
@@ -254,7 +273,7 @@ impl Thinner {
         let now_ns = self.elapsed_at(row);
         for index in 0..self.columns.len() {
             let Some(value) = self.whole.value(row, index) else { continue };
-            let Column { is_gauge, latest, extremes } = self.columns[index];
+            let Column { is_gauge, latest, extremes, .. } = self.columns[index];
             let own = match latest {
                 _ if is_gauge => Extremes::of(value),
                 Some(latest) => self.in_one_period(value.wrapping_sub(latest.value), now_ns - latest.at_ns),
@@ -341,6 +360,7 @@ mod tests {
         let most_rise = 1 << random.u32(..34);
         let (most_fall, jitter_ns) =
             (if random.bool() { random.u64(..2 * most_rise) } else { 0 }, random.u64(1..3));
+        let (below_zero, jumps_about) = (random.u64(..2) * 25, random.u8(..4) == 0);
         for _ in 0..3000 {
             let mut now_and_then = |what: u64| if random.u16(..900) == 0 { what } else { 0 };
             number += 1 + now_and_then(3);
@@ -351,7 +371,10 @@ mod tests {
             } else {
                 total.wrapping_add(random.u64(..most_rise)).wrapping_sub(most_fall)
             };
-            gauge = [random.u64(..50), gauge, gauge + 1][number as usize / 400 % 3];
+            gauge = [random.u64(..50).wrapping_sub(below_zero), gauge, gauge.wrapping_add(1)]
+                [number as usize / 400 % 3];
+            // What the header calls a total may jump about as a gauge does.
+            total = if jumps_about { random.u64(..most_rise) } else { total };
             rows.extend([number, number * 100 + late_ns + random.u64(..jitter_ns), total, gauge, mask]);
         }
         rows

@@ -1,49 +1,50 @@
-//! Reads groups a column at a time, for whoever can use the cells as they are and needs no rows made of them.
+//! Reads groups a column at a time, for the unpacker and for whoever can use the cells as they are.
 
-use std::ops::Range;
-
-use super::cells::BATCH;
-use super::spread;
-use super::tag::Tag;
+use super::cells::{Cells, NARROW_BITS};
+use super::spread::spread;
+use super::tag::{Reference, Tag};
 use crate::varint::Cursor;
-
-/// The cells of one column of a group, which has at most 255 rows. No batch of them crosses a cache line.
-#[derive(Clone, Default)]
-#[repr(align(32))]
-pub(crate) struct Cells([[u32; BATCH]; 256 / BATCH]);
-
-impl Cells {
-    pub fn of(&self, rows: Range<usize>) -> &[u32] {
-        &self.0.as_flattened()[rows]
-    }
-}
 
 /// One column of a group. Each of its differences is `least` plus a cell.
 #[derive(Clone, Copy)]
 pub(crate) struct PackedColumn<'a> {
-    tag: Tag,
-    /// Its cells, and all that follows them.
-    cells_onward: &'a [u8],
+    pub(super) tag: Tag,
+    /// Its cells, and all that follows them. Reading is faster if it may go on past the cells.
+    pub(super) body_onward: &'a [u8],
 }
 
 impl PackedColumn<'_> {
+    /// No difference is less than this, but none need be so small.
     pub fn least(&self) -> i64 {
         self.tag.least
     }
 
-    /// The one difference that all its rows have, if they do.
+    /// The width of its cells.
+    pub fn bits(&self) -> usize {
+        self.tag.bits
+    }
+
+    pub fn reference(&self) -> Reference {
+        self.tag.reference
+    }
+
+    /// The one step by which each of its rows differs from the row above, if there is one.
     pub fn constant(&self) -> Option<i64> {
-        (self.tag.bits == 0).then_some(self.tag.least)
+        (self.tag.bits == 0 && self.tag.reference == Reference::RowAbove).then_some(self.tag.least)
     }
 
-    /// Whether [`PackedColumn::spread`] can hold its cells.
-    pub fn is_narrow(&self) -> bool {
-        self.tag.bits <= spread::MOST_BITS
+    /// Whether its cells are too wide to be spread.
+    pub(super) fn is_wide(&self) -> bool {
+        self.tag.bits > NARROW_BITS
     }
 
-    /// Writes its cells for so many `rows` to the start of `out`. It must be narrow.
+    /// Writes the cells of the group's `rows` to the start of `out`. They must have no more than 31 bits.
+    #[inline]
     pub fn spread(&self, rows: usize, out: &mut Cells) {
-        spread::spread(self.cells_onward, self.tag.bits, &mut out.0[..rows.div_ceil(BATCH)]);
+        match self.tag.exceptions {
+            None => spread(self.body_onward, self.tag.bits, out.batches_mut(rows)),
+            Some(exceptions) => exceptions.read(self.body_onward, rows, self.tag.bits, out),
+        }
     }
 }
 
@@ -60,12 +61,12 @@ impl<'a> PackedGroup<'a> {
     /// Becomes the group at the front of `groups`, and takes that off. `None` if there is none, or it makes no sense.
     pub fn read_next(&mut self, groups: &mut &'a [u8], width: usize) -> Option<()> {
         let mut bytes = Cursor::new(groups);
-        self.rows = bytes.byte()?.into();
+        self.rows = bytes.byte().filter(|&rows| rows > 0)?.into();
         self.columns.clear();
         for _ in 0..width {
             let tag = Tag::read(&mut bytes)?;
-            self.columns.push(PackedColumn { tag, cells_onward: bytes.rest() });
-            bytes.bytes(tag.cell_bytes(self.rows))?;
+            self.columns.push(PackedColumn { tag, body_onward: bytes.rest() });
+            bytes.bytes(tag.body_bytes(self.rows))?;
         }
         (self.bytes, *groups) = groups.split_at(groups.len() - bytes.rest().len());
         Some(())

@@ -1,7 +1,8 @@
 //! Packs one group of rows, in two passes.
 //!
 //! [`Group::take`] works out the differences as rows arrive, and keeps each column's least and most. Once
-//! those are final, [`Group::pack`] knows how wide each column's cells must be, and writes them.
+//! those are final, [`Group::pack`] knows how wide each column's cells must be. It splits the differences into
+//! the cells of each column, looks for exceptions, and writes them.
 //!
 //! The first pass works on *strips* of four neighbouring columns, so that each step is one vector
 //! instruction. If the width is no multiple of four, the last strip moves left to stay inside the row. The
@@ -17,9 +18,14 @@ use std::array::from_fn;
 
 use traceback_rows::{Layout, SAMPLE_WORD};
 
-use super::cells::{self, Aligned, BATCH, LANES};
-use super::strip::{Bounds, Strip, Sweep};
-use super::tag::Tag;
+use super::bits;
+use super::cells::{BATCH, Cells, LANES, NARROW_BITS, ones};
+use super::exceptions::Exceptions;
+use super::habit::{GROUPS_PER_REVIEW, Habit};
+use super::split::split;
+use super::squeeze::squeeze;
+use super::strip::{Strip, Sweep};
+use super::tag::{Reference, Tag};
 
 /// About how many words a group holds. Short groups follow on/off traffic closely, and stay in the L1 cache
 /// between the two passes.
@@ -43,13 +49,44 @@ pub(crate) struct Group {
     /// The rows taken since it was last packed.
     rows: usize,
     strips: Vec<Strip>,
+    /// One for each lane of each strip.
+    habits: Vec<[Habit; LANES]>,
+    /// How many more groups are packed before the habits are reviewed.
+    groups_before_review: usize,
+    /// Room for the cells of one strip.
+    cells: Box<[Cells; LANES]>,
+}
+
+/// Does `work` with the widest vector instructions that this processor has. On x86, comparing vectors of 64-bit numbers needs AVX2,
+/// so the work is compiled a second time for that. All that it calls must be inlined into it to gain from that.
+#[allow(unsafe_code)]
+#[inline(always)]
+fn with_vectors(work: impl FnOnce() -> usize) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn with_avx2(work: impl FnOnce() -> usize) -> usize {
+            work()
+        }
+        // SAFETY: the function needs only AVX2, and this processor was just found to have it.
+        return unsafe { with_avx2(work) };
+    }
+    work()
 }
 
 impl Group {
     /// Makes an empty group for rows of `width` words.
     pub fn new(width: usize) -> Self {
         let capacity = (GROUP_WORDS / width).clamp(LEAST_CAPACITY, MOST_CAPACITY) / BATCH * BATCH;
-        Self { width, capacity, rows: 0, strips: vec![Strip::new(capacity); width.div_ceil(LANES)] }
+        Self {
+            width,
+            capacity,
+            rows: 0,
+            strips: vec![Strip::new(capacity); width.div_ceil(LANES)],
+            habits: vec![Default::default(); width.div_ceil(LANES)],
+            groups_before_review: 0,
+            cells: Box::new([Cells::ZEROS; LANES]),
+        }
     }
 
     /// The rows of a full group.
@@ -66,13 +103,14 @@ impl Group {
     }
 
     /// The room that [`Group::pack`] needs: the count of rows, and for each column a tag and whole words.
+    /// Narrower cells leave the bytes to spare that writing them needs.
     pub fn most_bytes(&self) -> usize {
         1 + self.width * (Tag::MAX_BYTES + self.capacity * size_of::<u64>())
     }
 
     /// The sample number of the latest row that it took or followed.
     pub fn last_sample(&self) -> u64 {
-        self.strips[SAMPLE_WORD / LANES].previous[SAMPLE_WORD % LANES] as u64
+        self.strips[SAMPLE_WORD / LANES].latest[SAMPLE_WORD % LANES] as u64
     }
 
     /// The column that is in the first lane of the strip with this index.
@@ -84,31 +122,21 @@ impl Group {
     pub fn follow(&mut self, row: &[u64]) {
         for index in 0..self.strips.len() {
             let words = &row[self.first_column_of(index)..];
-            self.strips[index].previous = from_fn(|lane| words.get(lane).map_or(0, |&word| word as i64));
+            self.strips[index].follow(from_fn(|lane| words.get(lane).map_or(0, |&word| word as i64)));
         }
     }
 
     /// Takes rows from the front until it is full, and returns how many words that was.
-    #[allow(unsafe_code)]
     pub fn take(&mut self, rows: &[u64]) -> usize {
         let room = (self.capacity - self.rows) * self.width;
         let rows = &rows[..rows.len().min(room)];
-        // On x86, comparing vectors of 64-bit numbers needs AVX2, so the loop is compiled a second time for
-        // processors that have it.
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") {
-            #[target_feature(enable = "avx2")]
-            fn take_all_with_avx2(group: &mut Group, rows: &[u64]) -> usize {
-                group.take_all(rows)
-            }
-            // SAFETY: the function needs only AVX2, and this processor was just found to have it.
-            return unsafe { take_all_with_avx2(self, rows) };
-        }
-        self.take_all(rows)
+        with_vectors(
+            #[inline(always)]
+            || self.take_all(rows),
+        )
     }
 
-    /// Takes rows for which there is room, and returns how many words that was. It is always inlined, so
-    /// that it is compiled with its caller's vector instructions.
+    /// Takes rows for which there is room, and returns how many words that was.
     #[inline(always)]
     fn take_all(&mut self, rows: &[u64]) -> usize {
         for rows in rows.chunks(ROWS_IN_A_SWEEP * self.width) {
@@ -141,25 +169,62 @@ impl Group {
     /// The second pass. Writes the group, which must have rows, at the start of `out`, and returns how many
     /// bytes that took. The group is then empty, and follows its own last row.
     pub fn pack(&mut self, out: &mut [u8]) -> usize {
-        // Cells are written in whole batches, so the last is filled with differences whose cells are 0.
-        let padded_rows = self.rows.next_multiple_of(BATCH);
-        for strip in &mut self.strips {
-            strip.differences[self.rows..padded_rows].fill(Aligned(strip.bounds.least));
+        with_vectors(
+            #[inline(always)]
+            || {
+                out[0] = self.rows as u8;
+                let mut length = 1;
+                for index in 0..self.strips.len() {
+                    length += self.pack_strip(index, &mut out[length..]);
+                }
+                self.groups_before_review =
+                    self.groups_before_review.checked_sub(1).unwrap_or(GROUPS_PER_REVIEW - 1);
+                self.rows = 0;
+                length
+            },
+        )
+    }
+
+    /// Writes the columns of one strip, begins its next group, and returns how many bytes it wrote.
+    #[inline(always)]
+    fn pack_strip(&mut self, index: usize, out: &mut [u8]) -> usize {
+        let first_column = self.first_column_of(index);
+        let own_lanes = index * LANES - first_column..LANES.min(self.width);
+        let (rows, strip, habits) = (self.rows, &mut self.strips[index], &mut self.habits[index]);
+        let bounds = strip.bounds;
+        if own_lanes.clone().any(|lane| bounds.least[lane] != bounds.most[lane]) {
+            let (batches, _) = strip.differences[..rows.next_multiple_of(BATCH)].as_chunks();
+            split(batches, bounds.least.map(|least| least as u32), &mut self.cells);
         }
-        out[0] = self.rows as u8;
-        let mut length = 1;
-        for column in 0..self.width {
-            let strip = &self.strips[column / LANES];
-            let lane = column - self.first_column_of(column / LANES);
-            let tag = Tag::for_differences(strip.bounds.least[lane], strip.bounds.most[lane]);
-            length += tag.write(&mut out[length..]);
-            if tag.bits > 0 {
-                let (batches, _) = strip.differences[..padded_rows].as_chunks();
-                cells::pack(&mut out[length..], batches, lane, tag);
-                length += tag.cell_bytes(self.rows);
+        let mut length = 0;
+        for lane in own_lanes {
+            let (habit, out) = (&mut habits[lane], &mut out[length..]);
+            let (least, most) = (bounds.least[lane], bounds.most[lane]);
+            let tag = Tag::for_differences(least, most, habit.reference);
+            if self.groups_before_review == 0 {
+                habit.review(least, most, &strip.differences[..rows], lane);
             }
+            if tag.has_narrow_cells() && habit.searched_in_vain != Some(tag.bits) {
+                let cells = &mut self.cells[lane];
+                let exceptions =
+                    Exceptions::worth_keeping(cells.of(0..rows), most.wrapping_sub(least) as u32);
+                habit.searched_in_vain = exceptions.is_none().then_some(tag.bits);
+                if let Some(exceptions) = exceptions {
+                    length += write_with_exceptions(tag, most, exceptions, cells, rows, out);
+                    continue;
+                }
+            }
+            let tag_bytes = tag.write(out);
+            if tag.bits <= NARROW_BITS {
+                squeeze(&mut self.cells[lane], rows, tag.bits, &mut out[tag_bytes..]);
+            } else {
+                let cells =
+                    strip.differences[..rows].iter().map(|row| row.0[lane].wrapping_sub(least) as u64);
+                bits::write(cells, tag.bits, &mut out[tag_bytes..]);
+            }
+            length += tag_bytes + tag.body_bytes(rows);
         }
-        self.clear();
+        strip.begin(habits.map(|habit| habit.reference.moving_mask()));
         length
     }
 
@@ -168,17 +233,32 @@ impl Group {
         out[0] = 1;
         let mut length = 1;
         for (column, &word) in row.iter().enumerate() {
-            let above = self.strips[column / LANES].previous[column - self.first_column_of(column / LANES)];
-            length += Tag { bits: 0, least: (word as i64).wrapping_sub(above) }.write(&mut out[length..]);
+            let above = self.strips[column / LANES].latest[column - self.first_column_of(column / LANES)];
+            let step = (word as i64).wrapping_sub(above);
+            length += Tag::for_differences(step, step, Reference::RowAbove).write(&mut out[length..]);
         }
         self.follow(row);
         length
     }
+}
 
-    fn clear(&mut self) {
-        for strip in &mut self.strips {
-            strip.bounds = Bounds::NONE;
-        }
-        self.rows = 0;
+/// Writes a column whose greatest difference is `most`, and returns how many bytes that took.
+#[inline(always)]
+fn write_with_exceptions(
+    mut tag: Tag,
+    most: i64,
+    exceptions: Exceptions,
+    cells: &mut Cells,
+    rows: usize,
+    out: &mut [u8],
+) -> usize {
+    tag.exceptions = Some(exceptions);
+    if exceptions.usually_ones {
+        let lift = ones(tag.bits) as u32 - most.wrapping_sub(tag.least) as u32;
+        cells.0[..rows].iter_mut().for_each(|cell| *cell = cell.wrapping_add(lift));
+        tag.least = tag.least.wrapping_sub(lift.into());
     }
+    let tag_bytes = tag.write(out);
+    exceptions.write(cells, rows, tag.bits, &mut out[tag_bytes..]);
+    tag_bytes + tag.body_bytes(rows)
 }

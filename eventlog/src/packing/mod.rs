@@ -33,38 +33,31 @@
 //! ```
 //!
 //! All arithmetic wraps, so any words come back exactly. Words that jump about merely get wide cells.
+//!
+//! Two things make real traffic smaller still. A few far cells are kept apart as [`exceptions`], so that they do not widen all
+//! the others. And a gauge's differences may be taken from the row above the whole group, which [`habit`] decides.
 
+mod bits;
 mod cells;
 mod columns;
+mod exceptions;
 mod group;
+mod habit;
 mod packed;
+mod split;
 mod spread;
+mod squeeze;
 mod strip;
 mod tag;
 mod unpack;
+mod weave;
 
-pub(crate) use columns::{Cells, PackedColumn, PackedGroup};
+pub(crate) use cells::Cells;
+pub(crate) use columns::{PackedColumn, PackedGroup};
 pub(crate) use group::Group;
 pub use packed::{Packed, Packer};
+pub(crate) use tag::Reference;
 pub(crate) use unpack::unpack_groups;
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_example_packs_as_it_says() {
-        let rows = [7, 1000, 500, 8, 1100, 510, 9, 1200, 523, 10, 1300, 534];
-        let mut group = Group::new(3);
-        group.follow(&rows[..3]);
-        assert_eq!(group.take(&rows[3..]), 9);
-        let mut bytes = vec![0; group.most_bytes()];
-        let length = group.pack(&mut bytes);
-        assert_eq!(bytes[..length], [0x03, 0x80, 0x02, 0x80, 0xc8, 0x01, 0x82, 0x14, 0x1c]);
-
-        let mut unpacked = [0; 12];
-        unpacked[..3].copy_from_slice(&rows[..3]);
-        assert_eq!(unpack_groups(&bytes[..length], 3, &mut unpacked), Some(()));
-        assert_eq!(unpacked, rows);
-    }
-}
+mod tests;

@@ -4,45 +4,31 @@
 //! a batch's eight cells the four bytes that it lies in, one shift moves them all down, and a mask cuts them to size.
 #![allow(unsafe_code)]
 
-use seq_macro::seq;
+use super::bits;
+use super::cells::{BATCH, VECTOR_BITS};
 
-use super::cells::BATCH;
-
-/// The widest cells that are spread.
-pub(super) const MOST_BITS: usize = 25;
 /// A batch is read with bytes to spare, which are usually those of the next.
 const READ_BYTES: usize = 32;
 
-/// Fills `out` with the cells at the start of `bytes`. Past the column's last cell, it gets any numbers.
+/// Fills `out` with the narrow cells at the start of `bytes`. Past the column's last cell, it gets any numbers.
+#[inline]
 pub(super) fn spread(bytes: &[u8], bits: usize, out: &mut [[u32; BATCH]]) {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
+    match bits {
+        0 => out.fill([0; BATCH]),
+        #[cfg(target_arch = "x86_64")]
         // SAFETY: the function needs only AVX2, and this processor was just found to have it.
-        return unsafe { avx2::spread(bytes, bits.min(MOST_BITS), out) };
-    }
-    #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
-    if bits > 0 {
+        ..=VECTOR_BITS if is_x86_feature_detected!("avx2") => unsafe { avx2::spread(bytes, bits, out) },
+        #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
         // SAFETY: the function needs only NEON, which the whole program is compiled for.
-        return unsafe { neon::spread(bytes, bits.min(MOST_BITS), out) };
+        ..=VECTOR_BITS => unsafe { neon::spread(bytes, bits, out) },
+        _ => spread_plainly(bytes, bits, out),
     }
-    spread_plainly(bytes, bits, out);
 }
 
 fn spread_plainly(bytes: &[u8], bits: usize, out: &mut [[u32; BATCH]]) {
-    seq!(BITS in 1..=25 {
-        match bits {
-            #(BITS => for_each_batch(bytes, BITS, out, plain_batch::<BITS>),)*
-            _ => out.fill([0; BATCH]),
-        }
-    })
-}
-
-#[inline(always)]
-fn plain_batch<const BITS: usize>(batch: &[u8; READ_BYTES]) -> [u32; BATCH] {
-    std::array::from_fn(|n| {
-        let loaded = batch[n * BITS / 8..].first_chunk().map_or(0, |&bytes| u32::from_le_bytes(bytes));
-        (loaded >> (n * BITS % 8)) & ((1 << BITS) - 1)
-    })
+    for (index, cell) in out.as_flattened_mut().iter_mut().enumerate() {
+        *cell = bits::read(bytes, bits, index) as u32;
+    }
 }
 
 /// Makes each of `out` of the bytes that its batch starts with. A batch takes as many bytes as a cell has `bits`.
@@ -53,23 +39,15 @@ fn for_each_batch(
     out: &mut [[u32; BATCH]],
     cells_of: impl Fn(&[u8; READ_BYTES]) -> [u32; BATCH],
 ) {
-    let with_spare_bytes = bytes.windows(READ_BYTES).step_by(bits.max(1));
-    let (inner, last) = out.split_at_mut(with_spare_bytes.len().min(out.len()));
     let mut start = 0;
-    for cells in inner {
-        let Some(batch) = bytes[start..].first_chunk() else { break };
-        *cells = cells_of(batch);
+    for cells in out {
+        let onward = bytes.get(start..).unwrap_or_default();
+        *cells = match onward.first_chunk() {
+            Some(batch) => cells_of(batch),
+            None => cells_of(&bits::padded(onward)),
+        };
         start += bits;
     }
-    for cells in last {
-        *cells = cells_of(&padded(bytes.get(start..).unwrap_or_default()));
-        start += bits;
-    }
-}
-
-#[cold]
-fn padded(bytes: &[u8]) -> [u8; READ_BYTES] {
-    std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0))
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -144,7 +122,9 @@ mod tests {
     #[test]
     fn both_ways_give_the_cells_bit_for_bit_at_every_width_and_length() {
         let mut random = fastrand::Rng::with_seed(1);
-        for (bits, batches) in (0..=MOST_BITS).flat_map(|bits| [1, 2, 5, 32].map(|batches| (bits, batches))) {
+        for (bits, batches) in (0..=super::super::cells::NARROW_BITS)
+            .flat_map(|bits| [1, 2, 5, 32].map(|batches| (bits, batches)))
+        {
             let bytes: Vec<u8> = (0..bits * batches).map(|_| random.u8(..)).collect();
             let bit = |place: usize| u32::from(bytes[place / 8] >> (place % 8) & 1);
             let cell = |n: usize| (0..bits).map(|place| bit(n * bits + place) << place).sum::<u32>();

@@ -47,8 +47,12 @@ pub(super) struct Sweep<'a> {
 /// A group's differences in four neighbouring columns.
 #[derive(Clone)]
 pub(super) struct Strip {
-    /// The words of the latest row, from which the next row's differences are taken.
-    pub previous: Lanes,
+    /// The words of the latest row.
+    pub latest: Lanes,
+    /// The words from which the next row's differences are taken.
+    references: Lanes,
+    /// Each column's [`moving_mask`](super::Reference::moving_mask).
+    moving: Lanes,
     /// The bounds of the group's differences so far.
     pub bounds: Bounds,
     /// One entry for each row of a full group.
@@ -59,13 +63,31 @@ impl Strip {
     /// Makes a strip with room for so many `rows`.
     pub fn new(rows: usize) -> Self {
         // The differences do not start as zeros, so that their pages are present before sampling begins.
-        Self { previous: [0; LANES], bounds: Bounds::NONE, differences: vec![Aligned([1; LANES]); rows] }
+        let differences = vec![Aligned([1; LANES]); rows];
+        let (latest, moving) = ([0; LANES], [-1; LANES]);
+        Self { latest, references: latest, moving, bounds: Bounds::NONE, differences }
+    }
+
+    /// Forgets its differences, and begins a group below its latest row. The other argument is as the field says.
+    #[inline]
+    pub fn begin(&mut self, moving: Lanes) {
+        (self.references, self.moving, self.bounds) = (self.latest, moving, Bounds::NONE);
+    }
+
+    /// Makes `words` the row above the group, which must be empty.
+    #[inline]
+    pub fn follow(&mut self, words: Lanes) {
+        (self.latest, self.references) = (words, words);
     }
 
     /// Takes its columns of some rows. `FILLED` is how many lanes hold a column; any other lane holds zeros.
     /// It is always inlined, so that it is compiled with its caller's vector instructions.
     #[inline(always)]
     pub fn take<const FILLED: usize>(&mut self, sweep: Sweep) {
+        if let Some(last_row) = sweep.count.checked_sub(1) {
+            let words = &sweep.rows[last_row * sweep.width + sweep.first_column..][..FILLED];
+            self.latest = from_fn(|lane| if lane < FILLED { words[lane] as i64 } else { 0 });
+        }
         #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
         if FILLED == LANES {
             // SAFETY: the function needs only NEON, which the whole program is compiled for.
@@ -77,13 +99,15 @@ impl Strip {
     #[inline(always)]
     fn take_plainly<const FILLED: usize>(&mut self, sweep: Sweep) {
         let Sweep { rows, count, width, first_column, rows_before } = sweep;
-        // These two are copied out of the strip, so that they stay in registers for the whole loop.
-        let (mut previous, mut bounds) = (self.previous, self.bounds);
+        // These are copied out of the strip, so that they stay in registers for the whole loop.
+        let (mut references, mut bounds, moving) = (self.references, self.bounds, self.moving);
+        let fixed: Lanes = from_fn(|lane| references[lane] & !moving[lane]);
         let mut difference_of = |row: &[u64]| -> Lanes {
             let words = &row[first_column..first_column + FILLED];
             let current: Lanes = from_fn(|lane| if lane < FILLED { words[lane] as i64 } else { 0 });
-            let above = std::mem::replace(&mut previous, current);
-            from_fn(|lane| current[lane].wrapping_sub(above[lane]))
+            let differences = from_fn(|lane| current[lane].wrapping_sub(references[lane]));
+            references = from_fn(|lane| current[lane] & moving[lane] | fixed[lane]);
+            differences
         };
         // Each comparison with the bounds has to wait for the one before. So rows go in pairs, which are first
         // compared with each other.
@@ -97,7 +121,7 @@ impl Strip {
             *slot = difference_of(&rows[(count - 1) * width..]);
             bounds = bounds.joined(Bounds::of(*slot));
         }
-        self.previous = previous;
+        self.references = references;
         self.bounds = bounds;
     }
 }
@@ -117,19 +141,20 @@ mod neon {
     pub fn take(strip: &mut Strip, sweep: Sweep) {
         let Sweep { rows, count, width, first_column, rows_before } = sweep;
         let slots = &mut strip.differences[rows_before..rows_before + count];
-        let mut above: [int64x2_t; 2] = cast(strip.previous);
+        let mut references: [int64x2_t; 2] = cast(strip.references);
+        let moving: [uint64x2_t; 2] = cast(strip.moving);
         let (mut least, mut most) = (vdupq_n_s32(i32::MAX), vdupq_n_s32(i32::MIN));
         for (row, slot) in rows.chunks_exact(width).zip(slots.iter_mut()) {
             let words: [int64x2_t; 2] =
                 pod_read_unaligned(cast_slice(&row[first_column..first_column + LANES]));
-            let (low, high) = (vsubq_s64(words[0], above[0]), vsubq_s64(words[1], above[1]));
+            let (low, high) = (vsubq_s64(words[0], references[0]), vsubq_s64(words[1], references[1]));
             let clamped = vqmovn_high_s64(vqmovn_s64(low), high);
             least = vminq_s32(least, clamped);
             most = vmaxq_s32(most, clamped);
             *slot = Aligned(cast([low, high]));
-            above = words;
+            references = [0, 1].map(|half| vbslq_s64(moving[half], words[half], references[half]));
         }
-        strip.previous = cast(above);
+        strip.references = cast(references);
         let is_exact = count > 0 && vminvq_s32(least) > i32::MIN && vmaxvq_s32(most) < i32::MAX;
         let widened = |lanes: int32x4_t| cast::<_, [i32; LANES]>(lanes).map(i64::from);
         let bounds = if is_exact {
@@ -160,11 +185,12 @@ mod tests {
             // One difference is near an edge, and all others are small.
             let mut expected: Vec<Lanes> = (0..count).map(|_| from_fn(|_| random.i64(-99..99))).collect();
             expected[random.usize(..count)][random.usize(..LANES)] = edge.wrapping_add(random.i64(-2..=2));
+            let moving: Lanes = from_fn(|_| random.i64(-1..=0));
             let mut row = [0u64; WIDTH];
             let mut rows = Vec::new();
             for differences in &expected {
-                for (word, &difference) in row[FIRST_COLUMN..].iter_mut().zip(differences) {
-                    *word = word.wrapping_add_signed(difference);
+                for (lane, word) in row[FIRST_COLUMN..][..LANES].iter_mut().enumerate() {
+                    *word = (*word & moving[lane] as u64).wrapping_add_signed(differences[lane]);
                 }
                 rows.extend(row);
             }
@@ -174,6 +200,7 @@ mod tests {
             };
             for take in [Strip::take::<LANES>, Strip::take_plainly::<LANES>] {
                 let mut strip = Strip::new(count);
+                strip.begin(moving);
                 let cut = random.usize(..=count);
                 for part in [0..cut, cut..count] {
                     let rows = &rows[part.start * WIDTH..part.end * WIDTH];

@@ -26,7 +26,7 @@ pub use part::{Evicted, Part};
 pub use read_at::ReadAt;
 pub use reader::{OfTrack, Reader};
 pub use record::is_recording;
-pub(crate) use record::{closing_record, signature_for, signature_with_tracks, without_signature};
+pub(crate) use record::{closing_record, signature, without_signature};
 pub(crate) use scanner::contents;
 pub use scanner::has_evidence;
 pub use tracks::{SharedStore, outputs};

@@ -378,9 +378,10 @@ fn check_preamble(file: &impl ReadAt) -> Result<Option<Damage>, ReadError> {
         return Ok(None);
     }
     if let Some(version) = start.first_chunk().and_then(record::version) {
-        return if version > record::VERSION_WITH_TRACKS { Err(ReadError::Newer(version)) } else { Ok(None) };
+        return if version > record::VERSION { Err(ReadError::Newer(version)) } else { Ok(None) };
     }
-    let is_part_of_a_preamble = record::preamble(record::VERSION).starts_with(&start[..length]);
+    let is_part_of_a_preamble =
+        (1..=record::VERSION).any(|version| record::preamble(version).starts_with(&start[..length]));
     if !record::is_recording(&start) && !is_part_of_a_preamble {
         return Err(ReadError::NotARecording);
     }

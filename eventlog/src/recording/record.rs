@@ -8,17 +8,13 @@
 //! frame      SYNC   kind   length   payload's checksum   checksum
 //! ```
 
-use crate::header::Header;
-
 pub(super) const PREAMBLE_BYTES: usize = 16;
 pub(super) const FRAME_BYTES: usize = 16;
 /// What a Track record's payload starts with.
 pub(super) const LABEL_BYTES: usize = 5;
-/// The version of a file whose runs each have one track.
-pub(super) const VERSION: u32 = 1;
-/// The version of any other, and the highest that this release reads. The first release would take another
-/// track's echoes for events, so it must refuse such a file.
-pub(super) const VERSION_WITH_TRACKS: u32 = 2;
+/// The version that this release writes, and the highest that it reads. Each version only adds to the one before,
+/// so one reader serves them all.
+pub(super) const VERSION: u32 = 3;
 /// A frame has three bytes for the payload's length.
 pub(super) const MAX_PAYLOAD_BYTES: usize = (1 << 24) - 1 - LABEL_BYTES;
 /// What every frame starts with, so that a reader can find the next one after damage.
@@ -76,9 +72,9 @@ pub(super) fn preamble(version: u32) -> [u8; PREAMBLE_BYTES] {
     bytes
 }
 
-/// The preamble of a file whose first run has this header.
-pub(crate) fn signature_for(header: &Header) -> [u8; PREAMBLE_BYTES] {
-    preamble(if header.track.is_some() { VERSION_WITH_TRACKS } else { VERSION })
+/// The preamble of a new file.
+pub(crate) fn signature() -> [u8; PREAMBLE_BYTES] {
+    preamble(VERSION)
 }
 
 /// The format's version, if these are the bytes of a sound preamble.
@@ -176,11 +172,6 @@ impl Label {
 pub(super) fn put(out: &mut Vec<u8>, track: u16, kind: u8, payload: &[u8]) {
     out.extend(Label { track, kind }.front(payload, &[]));
     out.extend_from_slice(payload);
-}
-
-/// The bytes that start a recording in which some run has several tracks.
-pub(crate) fn signature_with_tracks() -> [u8; PREAMBLE_BYTES] {
-    preamble(VERSION_WITH_TRACKS)
 }
 
 /// The records in the start of a file.

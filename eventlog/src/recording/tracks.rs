@@ -92,9 +92,8 @@ impl Shared {
             return Err(io::Error::new(refusal.kind, refusal.message.clone()));
         }
         let preamble = || {
-            let signature = self.starts.get(&0).map(|first| record::signature_for(&first.header));
             let starts = self.starts.values().flat_map(|start| start_of_track(&start.header, &start.open));
-            signature.into_iter().flatten().chain(starts).collect()
+            record::signature().into_iter().chain(starts).collect()
         };
         let outcome = self.store.append(parts, &preamble);
         let error = outcome.as_ref().err();

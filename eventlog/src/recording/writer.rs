@@ -36,7 +36,7 @@ fn output_with(preamble: Preamble, store: Box<dyn Store>, header: Arc<Header>, w
 
 /// The start of each file: the format's signature, and that of the track.
 fn preamble(header: &Header, open: &OpenEvents) -> Vec<u8> {
-    [&record::signature_for(header)[..], &start_of_track(header, open)].concat()
+    [&record::signature()[..], &start_of_track(header, open)].concat()
 }
 
 /// The header, and whatever is already open.

@@ -65,7 +65,7 @@ fn a_cut_or_zeroed_tail_costs_only_that_tail() {
 #[test]
 fn other_files_and_later_formats_are_refused_by_name() {
     assert!(matches!(Reader::open(&b"sample,timestamp_ns\n"[..]), Err(ReadError::NotARecording)));
-    let mut later = b"\x89TBR\r\n\x1a\n\x03\0\0\0".to_vec();
+    let mut later = b"\x89TBR\r\n\x1a\n\x04\0\0\0".to_vec();
     later.extend(crc32fast::hash(&later).to_le_bytes());
-    assert!(matches!(Reader::open(&later[..]), Err(ReadError::Newer(3))));
+    assert!(matches!(Reader::open(&later[..]), Err(ReadError::Newer(4))));
 }

@@ -6,7 +6,6 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::header::Header;
@@ -42,10 +41,7 @@ impl CopyFile {
             first.end_segment();
         }
         (&self.file).write_all(&recording::closing_record())?;
-        if tracks.len() > 1 {
-            // The first segment, which gave the file its version, may have been of a run with one track.
-            self.file.write_all_at(&recording::signature_with_tracks(), 0)?;
-        }
+
         tracks
             .into_iter()
             .try_fold(false, |has_rows, track| track.outcome.map(|()| has_rows || track.has_rows))
