@@ -16,13 +16,17 @@ struct Case {
     hovering: usize,
     margin: u64,
     percent_lost: u32,
+    /// Whether every rule is a `ratio_gt`.
+    are_ratios: bool,
 }
 
-const QUIET: Case = Case { name: "quiet", rules: 32, hovering: 0, margin: NEAR, percent_lost: 0 };
-const CASES: [Case; 7] = [
+const QUIET: Case =
+    Case { name: "quiet", rules: 32, hovering: 0, margin: NEAR, percent_lost: 0, are_ratios: false };
+const CASES: [Case; 8] = [
     Case { name: "quiet, far", margin: FAR, ..QUIET },
     QUIET,
     Case { name: "quiet, 512 rules", rules: 512, ..QUIET },
+    Case { name: "quiet, ratios", are_ratios: true, ..QUIET },
     Case { name: "one rule hovers", hovering: 1, ..QUIET },
     Case { name: "all rules hover", hovering: 32, ..QUIET },
     Case { name: "10% lost, far", percent_lost: 10, margin: FAR, ..QUIET },
@@ -55,6 +59,11 @@ fn per_sample(set: &RuleSet, rows: &[u64]) -> u64 {
                     state.base = row[word];
                     true
                 }
+                Test::RatioAbove { per, min_per, scale, .. } => {
+                    let rise = |word: usize| row[word].wrapping_sub(old_row[word]);
+                    let divisor = rise(value_word(per));
+                    index >= DEPTH && divisor >= min_per && rise(word) * scale > divisor * condition.threshold
+                }
                 _ => index >= DEPTH && row[word].wrapping_sub(old_row[word]) > condition.threshold,
             };
             state.run = if matches == state.active { 0 } else { state.run + 1 };
@@ -83,7 +92,10 @@ pub fn run(criterion: &mut Criterion) {
     let mut backends = vec![Backend::best(), Backend::PORTABLE];
     backends.dedup();
     for case in CASES {
-        let set = workload::rules(case.rules, case.hovering, case.margin);
+        let mut set = workload::rules(case.rules, case.hovering, case.margin);
+        if case.are_ratios {
+            set.rules = (0..case.rules).map(workload::ratio_rule).collect();
+        }
         let rows = workload::rows(ROWS, case.percent_lost);
         let mut group = criterion.benchmark_group(format!("evaluator/{}", case.name));
         group.throughput(Throughput::Elements(ROWS as u64));

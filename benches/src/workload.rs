@@ -91,3 +91,11 @@ fn rule(index: usize, hovers: bool, margin: u64) -> Rule {
         Column::Gauge => with(Test::Above, if hovers { 700 } else { 901 }, depth, depth),
     }
 }
+
+/// A quiet rule on the errors for each packet, or the packets for each byte, of one of the first five sets of columns.
+pub fn ratio_rule(number: usize) -> Rule {
+    let per = number / 2 % 5 * 4 + number % 2;
+    let test = Test::RatioAbove { window: DEPTH as u64, per, min_per: 100, scale: 1000 };
+    let conditions = vec![Condition { column: per + 1, test, threshold: 1, rate: None }];
+    Rule { conditions, ..rule(per, false, FAR) }
+}

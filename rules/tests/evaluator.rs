@@ -329,3 +329,24 @@ fn the_screen_misses_no_rise_of_long_windows_on_totals_that_never_fall() {
     }
     assert!(transitions > 1000, "the cases hardly fire: {transitions}");
 }
+
+#[test]
+fn a_quiet_ratio_waits_for_its_window_after_its_divisor_was_missing() {
+    // The divisor is in another mask word than the counter.
+    const DIVISOR: usize = 65;
+    let layout = Layout::masked(DIVISOR + 1);
+    let mut rows = vec![0; 500 * layout.width()];
+    for (sample, row) in (0..).zip(layout.rows_mut(&mut rows)) {
+        traceback_rows::stamp(row, sample, sample * PERIOD_NS);
+        layout.set_value(row, 0, sample.saturating_sub(330) * 1000);
+        layout.set_value(row, DIVISOR, sample * 100);
+        if sample == 300 {
+            layout.set_missing(row, DIVISOR);
+            row[value_word(DIVISOR)] = sample * 100;
+        }
+    }
+    let ratio = Test::RatioAbove { window: 100, per: DIVISOR, min_per: 1, scale: 10 };
+    let set = set_of(DIVISOR + 1, 100, vec![rule(ratio, 1, 1, 1)]);
+    let flips = plain::judge_in_blocks(&set, &rows, layout.width(), Timing::Paced, Backend::best(), || 64);
+    assert_eq!(flips.iter().map(|flip| flip.row).collect::<Vec<_>>(), [401]);
+}

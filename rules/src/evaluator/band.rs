@@ -3,7 +3,7 @@
 /// The values or rises from `low` to `high`, both included. It is empty if `low` is above `high`.
 ///
 /// The bounds are wide enough for any value, any fall, and a threshold plus or minus one.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Band {
     pub low: i128,
     pub high: i128,
@@ -31,4 +31,13 @@ impl Band {
     pub fn intersection(self, other: Self) -> Self {
         Self { low: self.low.max(other.low), high: self.high.min(other.high) }
     }
+}
+
+/// All that a condition needs of the screen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Bands {
+    /// For the value or the rise of its own counter.
+    pub own: Band,
+    /// For the rise of a ratio's divisor.
+    pub divisor: Band,
 }

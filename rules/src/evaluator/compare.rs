@@ -96,7 +96,7 @@ impl Comparison {
         }
     }
 
-    /// What was compared with the threshold on a `row` that matched.
+    /// What was compared with the threshold on a `row` that matched, or for a ratio on any that has its values.
     pub fn measure(&self, chunk: &Chunk, back: &LookBack, row: usize) -> Measure {
         let Condition { column, test, .. } = self.condition;
         let now = chunk.row(row);

@@ -1,13 +1,15 @@
 //! The state of one condition: its verdicts on a chunk, the band inside which they stand, and an event's
 //! peak.
 
-use super::band::Band;
+use super::band::{Band, Bands};
 use super::chunk::Chunk;
 use super::compare::Comparison;
 use super::look_back::LookBack;
-use super::sets::RowSet;
+use super::ratio::Ratio;
+use super::sets::{IndexSet, RowSet};
 use super::sight::Lack;
 use super::warm_up::WarmUp;
+use super::wiring::Probes;
 use crate::window::Side;
 use crate::{Condition, Measure, Rate, Test};
 
@@ -35,8 +37,7 @@ pub(super) struct Flip {
 
 /// Judges one condition of one rule.
 pub(super) struct Judge {
-    /// The screen's probe that watches this condition's value or rise.
-    pub probe: usize,
+    probes: Probes,
     /// The screen's group that has the look-back for this condition's window.
     pub group: usize,
     comparison: Comparison,
@@ -47,8 +48,8 @@ pub(super) struct Judge {
     lack: Option<Lack>,
     /// Whether the latest row matched.
     last_matched: bool,
-    /// While rows stay in this band the latest verdict stands. With `None`, every row must be compared.
-    band: Option<Band>,
+    /// While rows stay in these bands the latest verdict stands, or its lack. With `None`, every row must be compared.
+    bands: Option<Bands>,
     /// Whether the screen has found that a row of this chunk may be outside the band.
     stirred: bool,
     /// The measure furthest past the threshold in the open event. Only a rule's first judge keeps one, and it
@@ -59,16 +60,16 @@ pub(super) struct Judge {
 }
 
 impl Judge {
-    pub fn new(condition: Condition, probe: usize, group: usize) -> Self {
+    pub fn new(condition: Condition, probes: Probes, group: usize) -> Self {
         Self {
-            probe,
+            probes,
             group,
             comparison: Comparison::new(condition),
             warm_up: WarmUp::NotStarted,
             has_missed_a_value: false,
             lack: None,
             last_matched: false,
-            band: None,
+            bands: None,
             stirred: false,
             peak: None,
             peak_candidates: RowSet::EMPTY,
@@ -91,11 +92,27 @@ impl Judge {
 
     /// Whether the latest verdict holds for all of this chunk, with no new peak.
     pub fn is_calm(&self) -> bool {
-        !self.stirred && self.band.is_some()
+        !self.stirred && self.bands.is_some()
     }
 
-    pub fn band(&self) -> Option<Band> {
-        self.band
+    pub fn bands(&self) -> Option<Bands> {
+        self.bands
+    }
+
+    /// The band that this condition needs of `probe`. One that has no bands needs nothing, because the agenda sees to its rule.
+    pub fn band_on(&self, probe: usize) -> Band {
+        let Some(Bands { own, divisor }) = self.bands else { return Band::ANY };
+        // A counter may be its own divisor.
+        let own = if self.probes.own == probe { own } else { Band::ANY };
+        if self.probes.divisor == Some(probe) { own.intersection(divisor) } else { own }
+    }
+
+    /// Says that its bands have changed.
+    pub fn mark_stale(&self, stale_probes: &mut IndexSet) {
+        stale_probes.insert(self.probes.own);
+        if let Some(divisor) = self.probes.divisor {
+            stale_probes.insert(divisor);
+        }
     }
 
     pub fn peak(&self) -> Option<Measure> {
@@ -120,13 +137,14 @@ impl Judge {
     pub fn verdicts(&mut self, chunk: &Chunk, back: &LookBack) -> Verdicts {
         let verdicts = if self.is_calm() {
             let matched = if self.last_matched { chunk.all() } else { RowSet::EMPTY };
-            Verdicts { known: chunk.all(), matched }
+            let known = if self.lack.is_none() { chunk.all() } else { RowSet::EMPTY };
+            Verdicts { known, matched }
         } else {
             let verdicts = self.exact_verdicts(chunk, back);
             self.stirred = false;
             self.last_matched = verdicts.matched.contains(chunk.last_row());
-            self.band =
-                if verdicts.known.contains(chunk.last_row()) { self.standing_band(chunk) } else { None };
+            let has_values = verdicts.known.contains(chunk.last_row()) || self.lack == Some(Lack::Divisor);
+            self.bands = if has_values { self.standing_bands(chunk, back) } else { None };
             verdicts
         };
         self.peak_candidates = verdicts.matched;
@@ -172,6 +190,19 @@ impl Judge {
         }
     }
 
+    /// The bands after a chunk whose last row has all its values.
+    fn standing_bands(&self, chunk: &Chunk, back: &LookBack) -> Option<Bands> {
+        let Condition { test, threshold, .. } = self.comparison.condition;
+        match test {
+            // Whether a ratio that matches is a new peak depends on both its rises at once.
+            Test::RatioAbove { min_per, scale, .. } if !self.last_matched => {
+                let Measure { value, per, .. } = self.comparison.measure(chunk, back, chunk.last_row());
+                Some(Ratio { threshold, scale, min_per }.bands(value.max(0) as u64, per))
+            }
+            _ => self.standing_band(chunk).map(|own| Bands { own, divisor: Band::ANY }),
+        }
+    }
+
     /// The values or rises that would repeat the latest verdict and set no new peak.
     ///
     /// In an event the band ends at the peak, so keeping the peak costs nothing until a row passes it.
@@ -199,7 +230,6 @@ impl Judge {
             }
             Test::Changed if self.last_matched => None,
             Test::Changed => Some(Band::only(self.comparison.steps.base?.into())),
-            // A ratio depends on two columns, and a band is on one.
             Test::RatioAbove { .. } => None,
         }
     }
@@ -229,8 +259,8 @@ impl Judge {
     /// After the chunk's last flip, takes the remaining rows into the peak, and fits the band to it.
     pub fn settle_peak(&mut self, chunk: &Chunk, back: &LookBack) {
         self.raise_peak(chunk, back, chunk.all());
-        if self.band.is_some() {
-            self.band = self.standing_band(chunk);
+        if self.bands.is_some() {
+            self.bands = self.standing_bands(chunk, back);
         }
     }
 

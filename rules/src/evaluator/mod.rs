@@ -10,7 +10,7 @@
 //! fact about every row ([`sets`]). Each chunk goes through five steps.
 //!
 //! 1. **Screen.** Each condition has a *band* of values or rises inside which its last verdict stands
-//!    ([`band`]). The [`screen`] checks the chunk against all the bands, and *stirs* the conditions on any
+//!    ([`band`]), and a [`ratio`] has two. The [`screen`] checks the chunk against all the bands, and *stirs* the conditions on any
 //!    column that left its band ([`wiring`]). A condition on a rate is also stirred where its window took
 //!    much more or less time than it should ([`evenness`]).
 //! 2. **Choose.** The [`agenda`] lists the rules that are *due*: those with a stirred condition, a condition
@@ -34,6 +34,7 @@ mod falls;
 mod judge;
 mod lanes;
 mod look_back;
+mod ratio;
 mod runs;
 mod screen;
 mod sets;
@@ -93,8 +94,8 @@ impl Evaluator {
         let mut watches = Vec::with_capacity(set.rules.len());
         for rule in &set.rules {
             let judges = rule.conditions.iter().map(|condition| {
-                let probe = wiring.probe_of(condition);
-                Judge::new(*condition, probe, screen.group_of(probe))
+                let probes = wiring.probes_of(condition);
+                Judge::new(*condition, probes, screen.group_of(probes.own))
             });
             watches.push(Watch::new(rule.clone(), judges.collect()));
         }
@@ -218,16 +219,15 @@ impl Evaluator {
         for RuleFlips { rule, .. } in self.flips.drain(..) {
             let judge = self.watches[rule].first_judge();
             judge.settle_peak(chunk, self.screen.look_back(judge.group, chunk));
-            self.stale_probes.insert(judge.probe);
+            judge.mark_stale(&mut self.stale_probes);
         }
     }
 
-    /// Gives each stale probe the band that its conditions have in common. A condition that has no band
-    /// needs nothing from the screen, because the agenda sees to its rule.
+    /// Gives each stale probe the band that its conditions have in common.
     fn refresh_bands(&mut self) {
         self.stale_probes.drain(|probe| {
             let places = self.wiring.conditions_on(probe).iter();
-            let bands = places.filter_map(|place| self.watches[place.rule].judges[place.condition].band());
+            let bands = places.map(|place| self.watches[place.rule].judges[place.condition].band_on(probe));
             self.screen.set_band(probe, bands.fold(Band::ANY, Band::intersection));
         });
     }

@@ -54,8 +54,8 @@
 //! *mask words*, with a set bit for each that it lacks. So each mask word in use has a probe, whose band is 0
 //! alone.
 //!
-//! **A condition with no band** does not go through the screen, and is judged on every chunk. Such is a ratio,
-//! which depends on two words, or an `inc_gt` or a rate that has just matched.
+//! **A condition with no band** does not go through the screen, and is judged on every chunk. Such is an
+//! `inc_gt`, a rate or a ratio that has just matched.
 //!
 //! # The vector algorithm
 //!

@@ -81,13 +81,13 @@ impl Watch {
         let mut missed = RowSet::EMPTY;
         let mut known_to_all = chunk.all();
         for judge in &mut self.judges {
-            let band_before = judge.band();
+            let bands_before = judge.bands();
             let verdicts = judge.verdicts(chunk, screen.look_back(judge.group, chunk));
             matched &= verdicts.matched;
             missed |= verdicts.missed();
             known_to_all &= verdicts.known;
-            if judge.band() != band_before {
-                stale_probes.insert(judge.probe);
+            if judge.bands() != bands_before {
+                judge.mark_stale(stale_probes);
             }
         }
         self.was_judged |= !known_to_all.is_empty();
@@ -103,7 +103,7 @@ impl Watch {
         }
         // A verdict against the rule's state flips it in the end, even if no row ever leaves its band.
         let run_under_way = verdicts.matched.contains(chunk.last_row()) != self.runs.in_event();
-        if run_under_way || self.judges.iter().any(|judge| judge.band().is_none()) {
+        if run_under_way || self.judges.iter().any(|judge| judge.bands().is_none()) {
             return NextVisit::NextChunk;
         }
         NextVisit::WhenStirred

@@ -12,6 +12,15 @@ pub(super) struct ConditionPlace {
     pub condition: usize,
 }
 
+/// The probes on which one condition has bands.
+#[derive(Clone, Copy)]
+pub(super) struct Probes {
+    /// The one on the value or the rise that it tests.
+    pub own: usize,
+    /// The one on the rise of a ratio's divisor.
+    pub divisor: Option<usize>,
+}
+
 pub(super) struct Wiring {
     /// The probes, sorted and distinct. Elsewhere a probe is named by its index here.
     probes: Vec<Probe>,
@@ -43,9 +52,9 @@ impl Wiring {
         &self.probes
     }
 
-    /// The probe on the value or the rise that `condition` tests.
-    pub fn probe_of(&self, condition: &Condition) -> usize {
-        self.index_of(own_probe(condition))
+    pub fn probes_of(&self, condition: &Condition) -> Probes {
+        let index_for = |column| self.index_of(probe_on(column, condition));
+        Probes { own: index_for(condition.column), divisor: condition.test.divisor().map(index_for) }
     }
 
     #[inline]
@@ -58,13 +67,14 @@ impl Wiring {
     }
 }
 
-/// A condition relies on its own probe and, in masked rows, on one that notices when its value is missing.
-/// A ratio's divisor needs neither, because a ratio is judged on every chunk.
+/// For each column that it uses, a condition relies on one probe and, in masked rows, on one that notices a missing value.
 fn probes_for(condition: &Condition, layout: Layout) -> impl Iterator<Item = Probe> {
-    let mask_probe = layout.mask_bit(condition.column).map(|mask| Probe { window: None, word: mask.word });
-    std::iter::once(own_probe(condition)).chain(mask_probe)
+    std::iter::once(condition.column).chain(condition.test.divisor()).flat_map(move |column| {
+        let mask_probe = layout.mask_bit(column).map(|mask| Probe { window: None, word: mask.word });
+        std::iter::once(probe_on(column, condition)).chain(mask_probe)
+    })
 }
 
-fn own_probe(condition: &Condition) -> Probe {
-    Probe { window: condition.test.window(), word: value_word(condition.column) }
+fn probe_on(column: usize, condition: &Condition) -> Probe {
+    Probe { window: condition.test.window(), word: value_word(column) }
 }
