@@ -62,15 +62,6 @@ pub(super) struct Chunk<'a> {
     pub held: usize,
 }
 
-/// The rows of a chunk, for a loop that takes two at once: that has half the overhead, and twice the loads in
-/// flight. With an odd number of rows, both halves have the middle one.
-#[derive(Clone)]
-pub(super) struct Halves<'a> {
-    pub front: ChunksExact<'a, u64>,
-    /// These start at the row `len / 2`.
-    pub back: ChunksExact<'a, u64>,
-}
-
 impl<'a> Chunk<'a> {
     #[inline]
     pub fn last_row(&self) -> usize {
@@ -92,18 +83,15 @@ impl<'a> Chunk<'a> {
         &self.words[row * self.width..(row + 1) * self.width]
     }
 
+    /// All its rows, back to back.
     #[inline(always)]
-    pub fn rows(&self) -> ChunksExact<'a, u64> {
-        self.words.chunks_exact(self.width)
+    pub fn words(&self) -> &'a [u64] {
+        self.words
     }
 
     #[inline(always)]
-    pub fn halves(&self) -> Halves<'a> {
-        let half = self.len.div_ceil(2) * self.width;
-        Halves {
-            front: self.words[..half].chunks_exact(self.width),
-            back: self.words[self.words.len() - half..].chunks_exact(self.width),
-        }
+    pub fn rows(&self) -> ChunksExact<'a, u64> {
+        self.words.chunks_exact(self.width)
     }
 
     /// The chunk in *sweeps*: parts that stay in the nearest cache while one strip after another goes down them.

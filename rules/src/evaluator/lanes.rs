@@ -120,6 +120,8 @@ pub(super) trait Lanes: Copy {
     fn load(words: &[u64]) -> Self;
     /// Asks for the word at `index` to be cached. It need not exist.
     fn prefetch(_words: &[u64], _index: usize) {}
+    /// The same for the nearest cache.
+    fn prefetch_near(_words: &[u64], _index: usize) {}
     /// Subtracts, wrapping.
     fn sub(self, other: Self) -> Self;
     fn or(self, other: Self) -> Self;
@@ -230,6 +232,12 @@ mod avx2 {
             unsafe { _mm_prefetch::<_MM_HINT_T1>(words.as_ptr().wrapping_add(index).cast()) }
         }
 
+        #[inline(always)]
+        fn prefetch_near(words: &[u64], index: usize) {
+            // SAFETY: a prefetch never faults, whatever its address.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(words.as_ptr().wrapping_add(index).cast()) }
+        }
+
         binary!(sub: _mm256_sub_epi64, or: _mm256_or_si256, xor: _mm256_xor_si256, above: _mm256_cmpgt_epi64);
 
         #[inline(always)]
@@ -284,6 +292,15 @@ mod neon {
             // SAFETY: a prefetch never faults, whatever its address, and changes nothing.
             unsafe {
                 std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
+            }
+        }
+
+        #[inline(always)]
+        fn prefetch_near(words: &[u64], index: usize) {
+            let address = words.as_ptr().wrapping_add(index);
+            // SAFETY: a prefetch never faults, whatever its address, and changes nothing.
+            unsafe {
+                std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
             }
         }
 

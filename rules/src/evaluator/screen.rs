@@ -70,7 +70,8 @@
 //!                |  first strip  |  second strip |
 //! ```
 //!
-//! The second strip would pass the row's end if it began at word 9, so it slides left.
+//! The second strip would pass the row's end if it began at word 9, so it slides left. The strips of values also
+//! cover each word that has a probe on a rise, and look for its falls in the same pass.
 //!
 //! A strip goes down the rows and ORs together a flag for each lane that is outside, with no branch on the
 //! values. It reads the flags once, at the end, and ignores the lanes that have no probe. Three tricks make
@@ -96,15 +97,17 @@
 //! may be negative. If the top bits differ, the lane is flagged regardless. A flag is a lane's top bit, so
 //! that takes only ORing in `new ^ old`.
 
+use std::collections::BTreeSet;
+
 use traceback_rows::Layout;
 
 use super::band::Band;
 use super::chunk::Chunk;
 use super::falls::Falls;
-use super::lanes::{Backend, Job, Lanes};
+use super::lanes::{Backend, Cover, Job, Lanes};
 use super::look_back::{LookBack, Reach};
 use super::sets::LaneSet;
-use super::strip::Strip;
+use super::strip::{Strip, Survey};
 use crate::window::Side;
 
 /// Every value that a word can hold.
@@ -146,6 +149,7 @@ struct Place {
 
 pub(super) struct Screen {
     backend: Backend,
+    /// The first is that of the values, and all others are of rises.
     groups: Vec<Group>,
     falls: Falls,
     /// The place of each probe.
@@ -159,11 +163,12 @@ impl Screen {
         let width = layout.width();
         // One counter makes a row narrower than a vector, and leaves a vector nothing to gain.
         let backend = if width < backend.lanes() { Backend::PORTABLE } else { backend };
-        let rising_words = probes.iter().filter(|probe| probe.window.is_some()).map(|probe| probe.word);
-        let falls = Falls::new(rising_words.collect(), width, backend);
-        let mut screen = Self { backend, groups: Vec::new(), falls, places: Vec::new() };
-        for sharing in probes.chunk_by(|one, other| one.window == other.window) {
-            screen.add_group(sharing, width);
+        let mut screen = Self { backend, groups: Vec::new(), falls: Falls::new(width), places: Vec::new() };
+        let (on_values, on_rises) = probes.split_at(probes.partition_point(|probe| probe.window.is_none()));
+        let totals = on_rises.iter().map(|probe| probe.word).collect();
+        screen.add_group(on_values, &totals, width);
+        for sharing in on_rises.chunk_by(|one, other| one.window == other.window) {
+            screen.add_group(sharing, &BTreeSet::new(), width);
         }
         for (index, probe) in probes.iter().enumerate() {
             if layout.mask_words().contains(&probe.word) {
@@ -173,18 +178,25 @@ impl Screen {
         screen
     }
 
-    /// Adds the next `probes`, which are at least one and all have the same window.
-    fn add_group(&mut self, probes: &[Probe], width: usize) {
+    /// Adds the next `probes`, which all have the same window. Its strips also watch the words in `totals` for falls.
+    fn add_group(&mut self, probes: &[Probe], totals: &BTreeSet<usize>, width: usize) {
+        let probed: BTreeSet<usize> = probes.iter().map(|probe| probe.word).collect();
         let mut strips = Vec::new();
-        for cover in self.backend.cover(probes.iter().map(|probe| probe.word), width) {
-            let mut strip = Strip::new(cover);
-            for lane in cover.lanes {
-                strip.probes[lane] = self.places.len();
-                self.places.push(Place { group: self.groups.len(), strip: strips.len(), lane });
+        for Cover { start, lanes } in self.backend.cover(probed.union(totals).copied(), width) {
+            let mut strip = Strip::new(Cover { start, lanes: LaneSet::EMPTY });
+            for lane in lanes {
+                if totals.contains(&(start + lane)) {
+                    strip.totals.insert(lane);
+                }
+                if probed.contains(&(start + lane)) {
+                    strip.cover.lanes.insert(lane);
+                    strip.probes[lane] = self.places.len();
+                    self.places.push(Place { group: self.groups.len(), strip: strips.len(), lane });
+                }
             }
             strips.push(strip);
         }
-        let window = probes[0].window;
+        let window = probes.first().and_then(|probe| probe.window);
         let quantity = if window.is_some() { Quantity::Rises } else { Quantity::Values };
         self.groups.push(Group { quantity, back: LookBack::new(window.unwrap_or(0)), strips });
     }
@@ -236,18 +248,19 @@ impl<F: FnMut(usize)> Job for Check<'_, F> {
     #[inline(always)]
     fn run<V: Lanes>(self) {
         let Self { groups, falls, chunk, mut stir } = self;
+        let Some((values, rises)) = groups.split_first_mut() else { return };
+        falls.begin_chunk(chunk.sample(0));
+        // The very first row has none above it, and is compared with itself.
+        let mut above = chunk.row_at(chunk.held.saturating_sub(1));
         for sweep in chunk.sweeps() {
-            falls.watch::<V>(&sweep);
-            // Probes on values sort first.
-            if let Some(Group { quantity: Quantity::Values, strips, .. }) = groups.first() {
-                let halves = sweep.halves();
-                for strip in strips {
-                    strip.stir(strip.values_outside::<V>(halves.clone()), &mut stir);
-                }
+            for strip in &values.strips {
+                let Survey { outside, fallen } = strip.survey::<V>(above, &sweep);
+                strip.stir(outside, &mut stir);
+                falls.note(strip.cover.start, fallen, chunk.last_sample());
             }
+            above = sweep.row(sweep.last_row());
         }
-        for Group { quantity, back, strips } in groups {
-            let Quantity::Rises = quantity else { continue };
+        for Group { back, strips, .. } in rises {
             let Some(Reach { oldest, newest }) = back.aim(chunk) else { continue };
             let bound = FourRows {
                 first_new: chunk.row(0),
@@ -325,6 +338,24 @@ mod tests {
         let mut stirred = Vec::new();
         screen.check(&block.chunk_from(8, layout, timeline).unwrap(), |probe| stirred.push(probe));
         stirred
+    }
+
+    #[test]
+    fn a_fall_is_seen_on_any_row_of_any_sweep() {
+        let (layout, word) = (Layout::plain(254), value_word(7));
+        let timeline = Timeline { period_ns: 1, timing: Timing::Paced };
+        for falls_at in 1..=64 {
+            let mut ring = vec![0; 64 * layout.width()];
+            for (sample, row) in (0..).zip(layout.rows_mut(&mut ring)) {
+                traceback_rows::stamp(row, sample, sample);
+                row[word] = 100 + sample * 10 - if sample >= falls_at { 11 } else { 0 };
+            }
+            let chunk = Block { ring: &ring, rows: 0..64, held: 0 }.chunk_from(0, layout, timeline).unwrap();
+            let mut screen = Screen::new(&[Probe { window: Some(8), word }], layout, Backend::best());
+            assert_eq!(chunk.sweeps().count(), 4);
+            screen.check(&chunk, |_| {});
+            assert_eq!(screen.falls.after::<u64>(0, word).is_empty(), falls_at == 64, "{falls_at}");
+        }
     }
 
     #[test]

@@ -3,14 +3,24 @@
 //! `screen.rs` explains the arithmetic, and [`Job`](super::lanes::Job) why these functions must inline.
 
 use super::band::Band;
-use super::chunk::{CHUNK_ROWS, Halves};
+use super::chunk::{CHUNK_ROWS, Chunk};
+use super::falls::Trail;
 use super::lanes::{Cover, Lanes, MAX_LANES};
 use super::sets::LaneSet;
+
+/// A turn of a loop costs as much as the tests of one row, so it takes several.
+const ROWS_IN_A_TURN: usize = 4;
+/// From this width, a chunk does not fit the nearest cache, and each row's next words are asked for early.
+const WIDE_ROW_WORDS: usize = 64;
+/// That is two cache lines.
+const FETCH_AHEAD_WORDS: usize = 16;
 
 /// Probes on neighbouring words, which one vector checks. Each array has an entry for each lane.
 pub(super) struct Strip {
     /// The words that the vector loads, and the lanes that have a probe.
     pub cover: Cover,
+    /// In a strip of values, the lanes that are watched for falls.
+    pub totals: LaneSet,
     /// The index of the lane's probe, if it has one.
     pub probes: [usize; MAX_LANES],
     /// The band's lower edge, in two's complement if it is negative.
@@ -19,10 +29,24 @@ pub(super) struct Strip {
     span: [u64; MAX_LANES],
 }
 
+/// What a strip of values found in some rows.
+pub(super) struct Survey {
+    /// The lanes in which some value is outside the band.
+    pub outside: LaneSet,
+    /// Those of its totals that may have fallen.
+    pub fallen: LaneSet,
+}
+
 impl Strip {
     /// Each lane starts with a band that holds every word.
     pub fn new(cover: Cover) -> Self {
-        Self { cover, probes: [0; MAX_LANES], low: [0; MAX_LANES], span: [u64::MAX; MAX_LANES] }
+        Self {
+            cover,
+            totals: LaneSet::EMPTY,
+            probes: [0; MAX_LANES],
+            low: [0; MAX_LANES],
+            span: [u64::MAX; MAX_LANES],
+        }
     }
 
     /// `band` is not empty, and spans at most 2^64 numbers.
@@ -39,18 +63,46 @@ impl Strip {
         }
     }
 
-    /// The lanes in which the value of some row is outside the band.
+    /// Goes down the rows of `chunk`, which follow the row `above`.
     #[inline(always)]
-    pub fn values_outside<V: Lanes>(&self, rows: Halves) -> LaneSet {
-        let bands = self.bands::<V>();
-        let start = self.cover.start;
-        let mut front_outside = V::splat(0);
-        let mut back_outside = V::splat(0);
-        for (front_row, back_row) in rows.front.zip(rows.back) {
-            front_outside = front_outside.or(bands.flag_outside(V::load_at(front_row, start)));
-            back_outside = back_outside.or(bands.flag_outside(V::load_at(back_row, start)));
+    pub fn survey<V: Lanes>(&self, above: &[u64], chunk: &Chunk) -> Survey {
+        if self.totals.is_empty() {
+            self.survey_for::<V, true, false>(above, chunk)
+        } else if self.cover.lanes.is_empty() {
+            self.survey_for::<V, false, true>(above, chunk)
+        } else {
+            self.survey_for::<V, true, true>(above, chunk)
         }
-        front_outside.or(back_outside).flagged()
+    }
+
+    /// Each word is loaded once for both tests, and a test that no lane needs is compiled out.
+    #[inline(always)]
+    fn survey_for<V: Lanes, const VALUES: bool, const FALLS: bool>(
+        &self,
+        above: &[u64],
+        chunk: &Chunk,
+    ) -> Survey {
+        let start = self.cover.start;
+        let mut pass = Pass::<V, VALUES, FALLS> {
+            bands: self.bands(),
+            outside: V::splat(0),
+            trail: Trail::after(V::load_at(above, start)),
+        };
+        let (mut rows, width) = (chunk.words(), above.len());
+        let is_wide = width >= WIDE_ROW_WORDS;
+        while let Some((several, rest)) = rows.split_at_checked(ROWS_IN_A_TURN * width) {
+            for row in 0..ROWS_IN_A_TURN {
+                if is_wide {
+                    V::prefetch_near(several, row * width + start + FETCH_AHEAD_WORDS);
+                }
+                pass.take(V::load_at(several, row * width + start));
+            }
+            rows = rest;
+        }
+        for row in rows.chunks_exact(width) {
+            pass.take(V::load_at(row, start));
+        }
+        Survey { outside: pass.outside.flagged(), fallen: pass.trail.fallen() & self.totals }
     }
 
     /// The lanes in which some rise is outside the band, or cannot be trusted.
@@ -77,6 +129,25 @@ impl Strip {
     #[inline(always)]
     fn bands<V: Lanes>(&self) -> BiasedBands<V> {
         BiasedBands { low: V::load(&self.low).biased(), span: V::load(&self.span).biased() }
+    }
+}
+
+/// A survey under way.
+struct Pass<V, const VALUES: bool, const FALLS: bool> {
+    bands: BiasedBands<V>,
+    outside: V,
+    trail: Trail<V>,
+}
+
+impl<V: Lanes, const VALUES: bool, const FALLS: bool> Pass<V, VALUES, FALLS> {
+    #[inline(always)]
+    fn take(&mut self, words: V) {
+        if VALUES {
+            self.outside = self.outside.or(self.bands.flag_outside(words));
+        }
+        if FALLS {
+            self.trail.follow(words);
+        }
     }
 }
 
