@@ -190,7 +190,7 @@ impl Thinner {
             Reference::RowAbove => column.bits() <= MOST_STEP_BITS,
             Reference::GroupStart => column.bits() <= MOST_LEVEL_BITS,
         };
-        let times = group.columns[TIME_WORD];
+        let times = &group.columns[TIME_WORD];
         if group.columns[SAMPLE_WORD].constant() != Some(1)
             || times.reference() != Reference::RowAbove
             || !self.whole.mask_words().all(has_no_mask)
@@ -207,7 +207,7 @@ impl Thinner {
     /// Does for a regular group what [`Thinner::add_whole`] would. `latest` is the row above it, and becomes its last.
     fn add_regular(&mut self, group: &PackedGroup, latest: &mut [u64], out: &mut Vec<u64>) {
         for (word, column) in self.whole.value_words().zip(&mut self.columns) {
-            let packed = group.columns[word];
+            let packed = &group.columns[word];
             column.above_group = latest[word];
             if packed.constant().is_none_or(|difference| difference != 0 && column.is_gauge) {
                 packed.spread(group.rows, &mut self.cells[word]);
@@ -226,7 +226,7 @@ impl Thinner {
 
     /// Enters the step of row `first` of a regular group, and finds how many more rows lie in that.
     fn enter_piece(&mut self, group: &PackedGroup, first: usize, above_ns: u64, out: &mut Vec<u64>) -> Piece {
-        let times = group.columns[TIME_WORD];
+        let times = &group.columns[TIME_WORD];
         let after = |ns: u64, cell: u32| ns.wrapping_add_signed(times.least()).wrapping_add(cell.into());
         let first_ns = after(above_ns, self.cells[TIME_WORD].of(0..group.rows)[first]);
         self.enter_step_at(first_ns, self.step_ns, out);
@@ -250,7 +250,7 @@ impl Thinner {
     fn add_values(&mut self, group: &PackedGroup, rows: Range<usize>, latest: &mut [u64]) {
         for (index, column) in self.columns.iter_mut().enumerate() {
             let word = value_word(index);
-            let (packed, value) = (group.columns[word], &mut latest[word]);
+            let (packed, value) = (&group.columns[word], &mut latest[word]);
             let cells = self.cells[word].of(rows.clone());
             let differences = Differences { least: packed.least(), cells };
             let levels = Levels { floor: column.above_group.wrapping_add_signed(packed.least()), cells };

@@ -6,7 +6,6 @@ use super::tag::{Reference, Tag};
 use crate::varint::Cursor;
 
 /// One column of a group. Each of its differences is `least` plus a cell.
-#[derive(Clone, Copy)]
 pub(crate) struct PackedColumn<'a> {
     pub(super) tag: Tag,
     /// Its cells, and all that follows them. Reading is faster if it may go on past the cells.

@@ -27,15 +27,13 @@ use super::squeeze::squeeze;
 use super::strip::{Strip, Sweep};
 use super::tag::{Reference, Tag};
 
-/// About how many words a group holds. Short groups follow on/off traffic closely, and stay in the L1 cache
-/// between the two passes.
+/// About how many words a group holds. Short groups stay in the L1 cache between the two passes.
 const GROUP_WORDS: usize = 3072;
 /// However wide the rows are, a group has room for so many, or its tags would cost too much.
-const LEAST_CAPACITY: usize = 32;
+const LEAST_CAPACITY: usize = 64;
 /// However narrow the rows are, a group has room for no more. Their number must fit in a byte.
 const MOST_CAPACITY: usize = 128;
-/// Every strip goes over so many rows before any goes on, so that they are fetched into the L1 cache only once.
-const ROWS_IN_A_SWEEP: usize = 32;
+
 /// The width of a row of one counter, which is the only row that does not fill a strip.
 const NARROWEST_WIDTH: usize = Layout::plain(1).width();
 
@@ -57,8 +55,8 @@ pub(crate) struct Group {
     cells: Box<[Cells; LANES]>,
 }
 
-/// Does `work` with the widest vector instructions that this processor has. On x86, comparing vectors of 64-bit numbers needs AVX2,
-/// so the work is compiled a second time for that. All that it calls must be inlined into it to gain from that.
+/// Does `work` with the widest vector instructions that this processor has. On x86 it is compiled a second time for AVX2,
+/// which only the functions that are inlined into it gain from.
 #[allow(unsafe_code)]
 #[inline(always)]
 fn with_vectors(work: impl FnOnce() -> usize) -> usize {
@@ -130,40 +128,23 @@ impl Group {
     pub fn take(&mut self, rows: &[u64]) -> usize {
         let room = (self.capacity - self.rows) * self.width;
         let rows = &rows[..rows.len().min(room)];
-        with_vectors(
-            #[inline(always)]
-            || self.take_all(rows),
-        )
-    }
-
-    /// Takes rows for which there is room, and returns how many words that was.
-    #[inline(always)]
-    fn take_all(&mut self, rows: &[u64]) -> usize {
-        for rows in rows.chunks(ROWS_IN_A_SWEEP * self.width) {
-            if self.width < LANES {
-                self.take_differences::<NARROWEST_WIDTH>(rows);
-            } else {
-                self.take_differences::<LANES>(rows);
-            }
+        for index in 0..self.strips.len() {
+            self.take_strip(index, rows, self.rows);
         }
+        self.rows += rows.len() / self.width;
         rows.len()
     }
 
-    /// The first pass. `FILLED` is how many lanes of a strip hold a column; any other lane holds zeros.
+    /// The first pass of one strip, over `rows`, which follow so many `rows_before` in the group.
     #[inline(always)]
-    fn take_differences<const FILLED: usize>(&mut self, rows: &[u64]) {
-        let (width, count) = (self.width, rows.len() / self.width);
-        for index in 0..self.strips.len() {
-            let first_column = self.first_column_of(index);
-            self.strips[index].take::<FILLED>(Sweep {
-                rows,
-                count,
-                width,
-                first_column,
-                rows_before: self.rows,
-            });
+    fn take_strip(&mut self, index: usize, rows: &[u64], rows_before: usize) {
+        let (width, first_column) = (self.width, self.first_column_of(index));
+        let sweep = Sweep { rows, count: rows.len() / width, width, first_column, rows_before };
+        if width < LANES {
+            self.strips[index].take::<NARROWEST_WIDTH>(sweep);
+        } else {
+            self.strips[index].take::<LANES>(sweep);
         }
-        self.rows += count;
     }
 
     /// The second pass. Writes the group, which must have rows, at the start of `out`, and returns how many
@@ -172,17 +153,49 @@ impl Group {
         with_vectors(
             #[inline(always)]
             || {
-                out[0] = self.rows as u8;
                 let mut length = 1;
                 for index in 0..self.strips.len() {
                     length += self.pack_strip(index, &mut out[length..]);
                 }
-                self.groups_before_review =
-                    self.groups_before_review.checked_sub(1).unwrap_or(GROUPS_PER_REVIEW - 1);
-                self.rows = 0;
+                self.end(out);
                 length
             },
         )
+    }
+
+    /// Does what [`Group::take`] and [`Group::pack`] would, for `rows` that fill no more than the group, which must be empty.
+    ///
+    /// Each strip goes through both passes before the next begins, and all use the same room for their differences.
+    /// So those never leave the nearest cache.
+    pub fn pack_at_once(&mut self, rows: &[u64], out: &mut [u8]) -> usize {
+        self.rows = rows.len() / self.width;
+        with_vectors(
+            #[inline(always)]
+            || {
+                let mut length = 1;
+                for index in 0..self.strips.len() {
+                    self.swap_room_with_first(index);
+                    self.take_strip(index, rows, 0);
+                    length += self.pack_strip(index, &mut out[length..]);
+                    self.swap_room_with_first(index);
+                }
+                self.end(out);
+                length
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn swap_room_with_first(&mut self, index: usize) {
+        if let [first, .., own] = &mut self.strips[..=index] {
+            std::mem::swap(&mut first.differences, &mut own.differences);
+        }
+    }
+
+    /// Writes the count of rows, which comes before the columns, and empties the group.
+    fn end(&mut self, out: &mut [u8]) {
+        out[0] = std::mem::take(&mut self.rows) as u8;
+        self.groups_before_review = self.groups_before_review.checked_sub(1).unwrap_or(GROUPS_PER_REVIEW - 1);
     }
 
     /// Writes the columns of one strip, begins its next group, and returns how many bytes it wrote.
@@ -204,11 +217,11 @@ impl Group {
             if self.groups_before_review == 0 {
                 habit.review(least, most, &strip.differences[..rows], lane);
             }
-            if tag.has_narrow_cells() && habit.searched_in_vain != Some(tag.bits) {
+            if tag.has_narrow_cells() && habit.is_search_due(tag.bits) {
                 let cells = &mut self.cells[lane];
                 let exceptions =
                     Exceptions::worth_keeping(cells.of(0..rows), most.wrapping_sub(least) as u32);
-                habit.searched_in_vain = exceptions.is_none().then_some(tag.bits);
+                habit.note_search(tag.bits, exceptions.is_some());
                 if let Some(exceptions) = exceptions {
                     length += write_with_exceptions(tag, most, exceptions, cells, rows, out);
                     continue;

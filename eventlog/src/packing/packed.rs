@@ -123,13 +123,11 @@ impl Packer {
     /// Writes the groups of all rows after the first, and returns how many bytes they took.
     fn write_groups(&mut self, rows: &[u64]) -> usize {
         let out: &mut [u8] = bytemuck::cast_slice_mut(&mut self.words[front_words(self.width)..]);
-        let (first, mut rest) = rows.split_at(self.width);
+        let (first, rest) = rows.split_at(self.width);
         self.group.follow(first);
         let mut length = 0;
-        while !rest.is_empty() {
-            let words_taken = self.group.take(rest);
-            rest = &rest[words_taken..];
-            length += self.group.pack(&mut out[length..]);
+        for rows in rest.chunks(self.group.capacity() * self.width) {
+            length += self.group.pack_at_once(rows, &mut out[length..]);
         }
         length
     }

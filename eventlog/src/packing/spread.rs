@@ -40,12 +40,15 @@ fn for_each_batch(
     cells_of: impl Fn(&[u8; READ_BYTES]) -> [u32; BATCH],
 ) {
     let mut start = 0;
+    let mut out = out.iter_mut();
+    // The first loop has no call in it, so that its constants stay in registers.
+    while let Some(batch) = bytes.get(start..start + READ_BYTES).and_then(<[u8]>::first_chunk) {
+        let Some(cells) = out.next() else { return };
+        *cells = cells_of(batch);
+        start += bits;
+    }
     for cells in out {
-        let onward = bytes.get(start..).unwrap_or_default();
-        *cells = match onward.first_chunk() {
-            Some(batch) => cells_of(batch),
-            None => cells_of(&bits::padded(onward)),
-        };
+        *cells = cells_of(&bits::padded(bytes.get(start..).unwrap_or_default()));
         start += bits;
     }
 }

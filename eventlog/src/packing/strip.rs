@@ -21,6 +21,11 @@ impl Bounds {
         Self { least: differences, most: differences }
     }
 
+    #[cold]
+    fn of_all(differences: &[Aligned]) -> Self {
+        differences.iter().fold(Self::NONE, |bounds, &Aligned(lanes)| bounds.joined(Self::of(lanes)))
+    }
+
     #[inline(always)]
     fn joined(self, other: Self) -> Self {
         Self {
@@ -80,13 +85,17 @@ impl Strip {
         (self.latest, self.references) = (words, words);
     }
 
-    /// Takes its columns of some rows. `FILLED` is how many lanes hold a column; any other lane holds zeros.
-    /// It is always inlined, so that it is compiled with its caller's vector instructions.
-    #[inline(always)]
+    /// Takes its columns of some rows. `FILLED` is how many lanes hold a column; any other lane means nothing.
+    #[inline]
     pub fn take<const FILLED: usize>(&mut self, sweep: Sweep) {
         if let Some(last_row) = sweep.count.checked_sub(1) {
             let words = &sweep.rows[last_row * sweep.width + sweep.first_column..][..FILLED];
             self.latest = from_fn(|lane| if lane < FILLED { words[lane] as i64 } else { 0 });
+        }
+        #[cfg(target_arch = "x86_64")]
+        if FILLED == LANES && is_x86_feature_detected!("avx2") {
+            // SAFETY: the function needs only AVX2, and this processor was just found to have it.
+            return unsafe { avx2::take(self, sweep) };
         }
         #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
         if FILLED == LANES {
@@ -99,35 +108,61 @@ impl Strip {
     #[inline(always)]
     fn take_plainly<const FILLED: usize>(&mut self, sweep: Sweep) {
         let Sweep { rows, count, width, first_column, rows_before } = sweep;
+        let slots = &mut self.differences[rows_before..rows_before + count];
         // These are copied out of the strip, so that they stay in registers for the whole loop.
-        let (mut references, mut bounds, moving) = (self.references, self.bounds, self.moving);
-        let fixed: Lanes = from_fn(|lane| references[lane] & !moving[lane]);
-        let mut difference_of = |row: &[u64]| -> Lanes {
-            let words = &row[first_column..first_column + FILLED];
-            let current: Lanes = from_fn(|lane| if lane < FILLED { words[lane] as i64 } else { 0 });
-            let differences = from_fn(|lane| current[lane].wrapping_sub(references[lane]));
-            references = from_fn(|lane| current[lane] & moving[lane] | fixed[lane]);
-            differences
-        };
-        // Each comparison with the bounds has to wait for the one before. So rows go in pairs, which are first
-        // compared with each other.
-        let (pairs, last) = self.differences[rows_before..rows_before + count].as_chunks_mut::<2>();
-        for (two_rows, pair) in rows.chunks_exact(2 * width).zip(pairs) {
-            let (one, other) = (difference_of(&two_rows[..width]), difference_of(&two_rows[width..]));
-            bounds = bounds.joined(Bounds::of(one).joined(Bounds::of(other)));
-            *pair = [Aligned(one), Aligned(other)];
+        let (mut references, mut bounds) = (self.references, self.bounds);
+        for (row, Aligned(differences)) in rows.chunks_exact(width).zip(slots) {
+            for (lane, &word) in row[first_column..first_column + FILLED].iter().enumerate() {
+                let difference = (word as i64).wrapping_sub(references[lane]);
+                references[lane] = references[lane].wrapping_add(difference & self.moving[lane]);
+                bounds.least[lane] = bounds.least[lane].min(difference);
+                bounds.most[lane] = bounds.most[lane].max(difference);
+                differences[lane] = difference;
+            }
         }
-        if let [Aligned(slot)] = last {
-            *slot = difference_of(&rows[(count - 1) * width..]);
-            bounds = bounds.joined(Bounds::of(*slot));
-        }
-        self.references = references;
-        self.bounds = bounds;
+        (self.references, self.bounds) = (references, bounds);
     }
 }
 
-/// NEON has no instruction for the lesser of two 64-bit numbers, but has one for 32 bits, and nearly every difference
-/// fits in those. One that does not is clamped to the limit, which shows in the bounds, and those are then found again.
+/// AVX2 has no instruction for the lesser of two 64-bit numbers, but has one for 32 bits, and nearly every difference fits in those.
+/// With 2^31 added, one that fits has a high half of 0. If any other shows in the bounds, they are found again.
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::{cast, cast_slice, pod_read_unaligned};
+
+    use super::{Aligned, Bounds, LANES, Strip, Sweep};
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub fn take(strip: &mut Strip, sweep: Sweep) {
+        let Sweep { rows, count, width, first_column, rows_before } = sweep;
+        let slots = &mut strip.differences[rows_before..rows_before + count];
+        let [mut references, moving]: [__m256i; 2] = cast([strip.references, strip.moving]);
+        let (fixed, bias) = (_mm256_andnot_si256(moving, references), _mm256_set1_epi64x(1 << 31));
+        let (mut least, mut most) = (_mm256_set1_epi64x(u32::MAX.into()), _mm256_setzero_si256());
+        for (row, slot) in rows.chunks_exact(width).zip(slots.iter_mut()) {
+            let words: __m256i = pod_read_unaligned(cast_slice(&row[first_column..first_column + LANES]));
+            let differences = _mm256_sub_epi64(words, references);
+            least = _mm256_min_epu32(least, _mm256_add_epi64(differences, bias));
+            most = _mm256_max_epu32(most, _mm256_add_epi64(differences, bias));
+            *slot = Aligned(cast(differences));
+            references = _mm256_or_si256(_mm256_and_si256(words, moving), fixed);
+        }
+        strip.references = cast(references);
+        let is_exact = count > 0 && _mm256_testz_si256(most, _mm256_set1_epi64x(-1 << 32)) == 1;
+        let unbiased = |lanes| cast(_mm256_sub_epi64(lanes, bias));
+        let bounds = if is_exact {
+            Bounds { least: unbiased(least), most: unbiased(most) }
+        } else {
+            Bounds::of_all(slots)
+        };
+        strip.bounds = strip.bounds.joined(bounds);
+    }
+}
+
+/// NEON too compares only 32 bits at once. A difference that does not fit is clamped to the limit, which shows in the bounds.
 #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
 mod neon {
     use std::arch::aarch64::*;
@@ -160,14 +195,9 @@ mod neon {
         let bounds = if is_exact {
             Bounds { least: widened(least), most: widened(most) }
         } else {
-            exact_bounds(slots)
+            Bounds::of_all(slots)
         };
         strip.bounds = strip.bounds.joined(bounds);
-    }
-
-    #[cold]
-    fn exact_bounds(differences: &[Aligned]) -> Bounds {
-        differences.iter().fold(Bounds::NONE, |bounds, &Aligned(lanes)| bounds.joined(Bounds::of(lanes)))
     }
 }
 

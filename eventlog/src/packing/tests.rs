@@ -11,6 +11,13 @@ fn packed(rows: &[u64], width: usize) -> Vec<u8> {
         let length = group.pack(&mut room);
         bytes.extend(&room[..length]);
     }
+    let (mut at_once, mut same_bytes) = (Group::new(width), Vec::<u8>::new());
+    at_once.follow(first);
+    for rows in rows[width..].chunks(at_once.capacity() * width) {
+        let length = at_once.pack_at_once(rows, &mut room);
+        same_bytes.extend(&room[..length]);
+    }
+    assert!(same_bytes == bytes, "the two ways to pack differ");
     let mut unpacked = vec![0; rows.len()];
     unpacked[..width].copy_from_slice(first);
     assert_eq!(unpack_groups(&bytes, width, &mut unpacked), Some(()));

@@ -36,23 +36,30 @@ fn output_with(preamble: Preamble, store: Box<dyn Store>, header: Arc<Header>, w
 
 /// The start of each file: the format's signature, and that of the track.
 fn preamble(header: &Header, open: &OpenEvents) -> Vec<u8> {
-    [&record::signature()[..], &start_of_track(header, open)].concat()
+    let mut bytes = record::signature().to_vec();
+    put_start_of_track(&mut bytes, header, open);
+    bytes
 }
 
 /// The header, and whatever is already open.
 pub(super) fn start_of_track(header: &Header, open: &OpenEvents) -> Vec<u8> {
     let mut bytes = Vec::new();
-    put_header(&mut bytes, header);
+    put_start_of_track(&mut bytes, header, open);
+    bytes
+}
+
+fn put_start_of_track(out: &mut Vec<u8>, header: &Header, open: &OpenEvents) {
+    let header_at = out.len();
+    put_header(out, header);
     // The header is stored twice, because nothing else can be read without it.
-    bytes.extend_from_within(..);
+    out.extend_from_within(header_at..);
     let mut open_notes = Vec::new();
     for note in open.notes() {
         notes::put(&mut open_notes, 0, &note);
     }
     if !open_notes.is_empty() {
-        record::put(&mut bytes, header.track_number(), kind::OPEN, &open_notes);
+        record::put(out, header.track_number(), kind::OPEN, &open_notes);
     }
-    bytes
 }
 
 /// Appends the header's record, unless the header is too large for one.

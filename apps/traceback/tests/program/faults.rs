@@ -85,7 +85,8 @@ fn readers_skip_damage_and_verify_gives_its_offset() {
     folder.run("verify events.tbr damaged.tbr").says(1, &["damaged.tbr is damaged at offset"]);
     folder.run("export damaged.tbr").says(0, &["bytes lost"]);
     let samples = folder.samples("damaged.tbr");
-    assert!((80_000..200_000).contains(&samples.len()) && samples.last() == Some(&199_999));
+    // One block is lost, and that has at most 2^17 of these rows.
+    assert!((1..=1 << 17).contains(&(200_000 - samples.len())) && samples.last() == Some(&199_999));
     folder.run("events rules.json").says(1, &["neither a recording nor a text log"]);
 }
 

@@ -188,6 +188,14 @@ fn the_golden_recording_of_format_2_reads_as_it_always_has() {
 }
 
 #[test]
+fn the_golden_recording_of_format_3_reads_as_it_always_has() {
+    let folder = Folder::new();
+    let recording = format!("{}/tests/data/format-3.tbr", env!("CARGO_MANIFEST_DIR"));
+    assert_has(&folder.run(&format!("verify {recording}")).exits(0), &["sound"]);
+    assert!(folder.run(&format!("export {recording}")).exits(0) == include_str!("../data/format-3.csv"));
+}
+
+#[test]
 fn the_golden_window_and_saved_span_read_as_they_always_have() {
     let folder = Folder::new();
     let data = format!("{}/tests/data", env!("CARGO_MANIFEST_DIR"));

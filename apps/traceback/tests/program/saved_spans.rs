@@ -203,5 +203,7 @@ fn saved_spans_keep_within_the_disk_budget_and_the_days_writes() {
     let folder = Folder::new();
     let _recorder = keeping(&folder, "", "-d p0 --keep 1m --max-write 80KiB --event-log none", 1.2);
     folder.run("trigger --to unix:control --at 1100ms --duration 1s").exits(0);
-    folder.run("trigger --to unix:control --at 1100ms --duration 1s").says(1, &["left of --max-write"]);
+    until("the spans to add up to the limit", || {
+        folder.run("trigger --to unix:control --at 1100ms --duration 1s").err.contains("left of --max-write")
+    });
 }
