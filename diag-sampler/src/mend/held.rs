@@ -126,7 +126,8 @@ impl HeldRows {
     }
 
     fn slot(&self, ordinal: u64) -> usize {
-        (ordinal % self.marks.len() as u64) as usize
+        // While nothing is in doubt the ordinal is 0, and a division would be a good part of a row's cost.
+        if ordinal == 0 { 0 } else { (ordinal % self.marks.len() as u64) as usize }
     }
 
     fn words(&self, ordinal: u64) -> Range<usize> {

@@ -25,7 +25,7 @@ mod tests;
 mod total;
 mod treatment;
 
-use traceback_rows::Layout;
+use traceback_rows::{Layout, value_word};
 
 pub use findings::{Finding, Found, Tally};
 use held::HeldRows;
@@ -64,9 +64,15 @@ impl Mender {
     pub fn push(&mut self, row: &[u64]) {
         self.held.push(row);
         let (sample, layout) = (traceback_rows::sample(row), self.held.layout());
+        let has_every_value = row[layout.mask_words()].iter().all(|&mask| mask == 0);
         let mut first_in_doubt = None;
         for total in &mut self.totals {
-            if !total.follow_steadily(sample, layout.value(row, total.column)) {
+            let value = if has_every_value {
+                Some(row[value_word(total.column)])
+            } else {
+                layout.value(row, total.column)
+            };
+            if !total.follow_steadily(sample, value) {
                 total.follow(&mut self.held);
                 first_in_doubt = first_in_doubt.into_iter().chain(total.first_row_in_doubt()).min();
             }

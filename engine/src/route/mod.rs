@@ -28,9 +28,8 @@ pub(crate) struct Router {
 
 impl Router {
     /// Adds the next track, and returns the sending end of its queue.
-    pub fn add_track(&mut self, shape: Shape) -> io::Result<Producer> {
-        // A track must not meet a page fault.
-        self.intake.add_queue(shape, Backing::Present)
+    pub fn add_track(&mut self, shape: Shape, backing: Backing) -> io::Result<Producer> {
+        self.intake.add_queue(shape, backing)
     }
 
     pub fn add_output(&mut self, output: impl Output + 'static) {
@@ -115,8 +114,8 @@ mod tests {
     #[test]
     fn tracks_of_different_widths_take_turns_and_every_output_gets_them_all() {
         let mut router = Router::default();
-        let mut narrow = router.add_track(Shape { capacity_words: 64, width: 3 }).unwrap();
-        let mut wide = router.add_track(Shape { capacity_words: 64, width: 4 }).unwrap();
+        let mut narrow = router.add_track(Shape { capacity_words: 64, width: 3 }, Backing::Present).unwrap();
+        let mut wide = router.add_track(Shape { capacity_words: 64, width: 4 }, Backing::Present).unwrap();
         let taps = [(); 2].map(|()| {
             let (sender, heard) = mpsc::channel();
             router.add_output(Tap(sender));

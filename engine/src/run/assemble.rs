@@ -318,7 +318,9 @@ impl Wiring {
         }
         let pace = Pace::new(poll, &*source, header.period_ns);
         let pace = if open.is_follower { pace.reopening_at_every_poll() } else { pace };
-        let producer = self.router.add_track(open.queue).map_err(no_memory)?;
+        // A live track must not meet a page fault. A replay's may, and then starts sooner.
+        let backing = if source.info().is_replay { Backing::OnDemand } else { Backing::Present };
+        let producer = self.router.add_track(open.queue, backing).map_err(no_memory)?;
         let outlet = Outlet::new(producer, &header, self.overflow);
         let patience = no_verdict::patience(header.period_ns, poll);
         let state = Arc::new(TrackState::new(header, ring, outlet.state()));

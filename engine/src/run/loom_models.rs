@@ -111,7 +111,7 @@ fn a_push_and_a_trigger_just_before_a_stop_are_not_lost() {
 fn the_router_passes_on_every_row_and_ends_its_file_after_the_last() {
     model(2, || {
         let mut router = Router::default();
-        let mut track = router.add_track(ROOMY).unwrap();
+        let mut track = router.add_track(ROOMY, Backing::Present).unwrap();
         // The file's queue has room for a row or for a gap, and not for both.
         let (to_writer, writer) = served_queue(4);
         let outlet = Outlet::new(to_writer, &header(), Overflow::Drop);
@@ -166,7 +166,7 @@ fn a_subscriber_hears_an_event_while_the_run_goes_on() {
     model(2, || {
         let listener = Listener::start();
         let mut router = Router::default();
-        let mut track = router.add_track(ROOMY).unwrap();
+        let mut track = router.add_track(ROOMY, Backing::Present).unwrap();
         let headers = vec![Follower::new(&Latest::new(header()))];
         router.add_output(SubscriberOutput::new(listener.hub.clone(), headers));
         let router = thread::spawn(move || router.run());

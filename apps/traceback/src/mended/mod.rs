@@ -10,7 +10,7 @@ use traceback_diag_sampler::Column;
 use traceback_diag_sampler::catalogue::CounterId;
 use traceback_diag_sampler::mend::{Finding, Mender, Tally, Treatment};
 use traceback_read::{Counter, Run, Sample, Timing};
-use traceback_rows::Layout;
+use traceback_rows::{Layout, value_word};
 use tracing::warn;
 
 use crate::plural::count;
@@ -98,6 +98,7 @@ impl MendedRows {
             self.slower.as_mut().map_or(Some(sample.number()), |slower| slower.pick(sample, sources));
         let Some(number) = number else { return };
         traceback_rows::stamp(&mut self.row, number, sample.time_ns());
+        self.row[layout.mask_words()].fill(0);
         for (index, supply) in self.supplies.iter_mut().enumerate() {
             let value = match &self.slower {
                 Some(slower) => slower.value(index),
@@ -105,7 +106,7 @@ impl MendedRows {
             };
             match value {
                 Some(value) => {
-                    layout.set_value(&mut self.row, index, value);
+                    self.row[value_word(index)] = value;
                     supply.has_had_a_value = true;
                 }
                 None => layout.set_missing(&mut self.row, index),

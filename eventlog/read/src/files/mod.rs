@@ -12,6 +12,7 @@
 mod aside;
 mod bookmark;
 mod contents;
+mod cores;
 mod cut;
 mod damage;
 mod dumps;
@@ -223,13 +224,13 @@ impl Files {
 
     /// The files that are read, in order, by the names that they had when they were opened.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.inputs.iter().flat_map(Input::paths)
+        self.own_inputs().iter().flat_map(Input::paths)
     }
 
     /// The run that each file starts with, in order. A run that fills several files is listed for each, and a
     /// file that eviction has made of several runs gives them all. So does one with several tracks.
     pub fn runs(&self) -> impl Iterator<Item = &Run> {
-        self.inputs
+        self.own_inputs()
             .iter()
             .flat_map(Input::all_runs)
             .filter(|run| self.cut.as_ref().is_none_or(|cut| cut.has(run)))
@@ -238,7 +239,11 @@ impl Files {
     /// The events that recorders have evicted from these files, by rule, with the most first. Files that were
     /// deleted whole from the old end are not counted.
     pub fn evicted(&self) -> Vec<Evicted> {
-        Evicted::sum(self.inputs.iter().filter_map(|input| input.part.as_ref().zip(input.runs.first())))
+        Evicted::sum(self.own_inputs().iter().filter_map(|input| input.part.as_ref().zip(input.runs.first())))
+    }
+
+    fn own_inputs(&self) -> &[Input] {
+        &self.inputs[self.share.clone()]
     }
 
     /// The first file that has `run`.
@@ -261,7 +266,7 @@ impl Files {
         let cut = self.cut.as_deref().filter(|_| manner.tracks == Tracks::InTurn);
         let narrowed = |run: &Run| cut.map_or_else(|| wanted(run), |cut| cut.narrow(run, wanted(run)?));
         let mut pass = Pass::new(&self.options.csv, &*self.options.observer, &narrowed, manner);
-        let inputs = &self.inputs[self.share.clone()];
+        let inputs = self.own_inputs();
         match cut {
             None => pass.read_all(inputs, &mut visit)?,
             Some(cut) => pass.read_all(inputs, &mut |run, item| {
@@ -293,6 +298,6 @@ impl Files {
         &self,
         visit: impl FnMut(Followed) -> Result<(), E>,
     ) -> Result<(), E> {
-        follow::follow(&self.inputs, &self.options.csv, &*self.options.observer, visit)
+        follow::follow(self.own_inputs(), &self.options.csv, &*self.options.observer, visit)
     }
 }

@@ -6,18 +6,13 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::thread;
+use std::sync::{Arc, Mutex};
 
 use super::Files;
+use super::cores::on_all_cores;
 use super::input::Input;
-use crate::error::Error;
 use crate::locking::lock;
 use crate::observer::{Observer, Warning};
-
-/// Each thread may hold a table that it has to turn round, so their number is bounded.
-const MOST_THREADS: usize = 8;
 
 enum Heard {
     Warning(Warning),
@@ -51,19 +46,22 @@ impl Observer for Deferring {
 }
 
 /// What came of one share.
-struct Done<T> {
-    place: usize,
-    outcome: Result<T, Error>,
+struct Done<T, E> {
+    outcome: Result<T, E>,
     heard: Vec<Heard>,
 }
 
 impl Files {
-    /// Calls `read` for each share, with files whose passes go over that share alone.
-    pub(crate) fn in_shares<T: Send>(
+    /// Divides the files into *shares* that have no run in common, such as each host's, and calls `read` for each on
+    /// whichever core is free. The results, the observer's warnings and the first error come in the order of the files.
+    ///
+    /// A share is for reading runs and samples. Its events are not numbered as those of all the files are.
+    pub fn in_shares<T: Send, E: Send>(
         &self,
-        read: impl Fn(&Self) -> Result<T, Error> + Sync,
-    ) -> Result<Vec<T>, Error> {
-        let shares = shares_of(&self.inputs);
+        read: impl Fn(&Self) -> Result<T, E> + Sync,
+    ) -> Result<Vec<T>, E> {
+        let inputs = self.own_inputs();
+        let shares = shares_of(inputs);
         if shares.len() <= 1 {
             return Ok(vec![read(self)?]);
         }
@@ -71,13 +69,12 @@ impl Files {
         // A file is gone through once for each of its tracks.
         let bytes_of =
             |input: &Input| input.file.handle.bytes.saturating_mul(1 + input.later_tracks.len() as u64);
-        observer.pass_began(self.inputs.iter().map(bytes_of).fold(0, u64::saturating_add));
-        let mut all = self.read_on_all_cores(&shares, &read);
+        observer.pass_began(inputs.iter().map(bytes_of).fold(0, u64::saturating_add));
+        let all = on_all_cores(&shares, |share| self.read_share(share, &read), |done| done.outcome.is_err());
         observer.pass_ended();
 
-        all.sort_by_key(|done| done.place);
         let mut results = Vec::new();
-        for Done { outcome, heard, .. } in all {
+        for Done { outcome, heard } in all {
             for heard in heard {
                 match heard {
                     Heard::Warning(warning) => observer.warning(&warning),
@@ -89,39 +86,14 @@ impl Files {
         Ok(results)
     }
 
-    fn read_on_all_cores<T: Send>(
-        &self,
-        shares: &[Range<usize>],
-        read: &(impl Fn(&Self) -> Result<T, Error> + Sync),
-    ) -> Vec<Done<T>> {
-        let next_place = AtomicUsize::new(0);
-        let all = Mutex::new(Vec::new());
-        let work = || {
-            loop {
-                let place = next_place.fetch_add(1, Relaxed);
-                let Some(share) = shares.get(place) else { return };
-                let heard = Arc::default();
-                let deferring =
-                    Deferring { observer: self.options.observer.clone(), heard: Arc::clone(&heard) };
-                let options = self.options.clone().observer(deferring);
-                let outcome = read(&Self { options, share: share.clone(), ..self.clone() });
-                if outcome.is_err() {
-                    // The shares before this one are under way, and no later one matters.
-                    next_place.store(shares.len(), Relaxed);
-                }
-                let heard = std::mem::take(&mut *lock(&heard));
-                lock(&all).push(Done { place, outcome, heard });
-            }
-        };
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        thread::scope(|scope| {
-            for _ in 1..cores.min(shares.len()).min(MOST_THREADS) {
-                // If no thread can be had, this one does all the work.
-                let _ = thread::Builder::new().spawn_scoped(scope, work);
-            }
-            work();
-        });
-        all.into_inner().unwrap_or_else(PoisonError::into_inner)
+    /// `places` count from the first of its own inputs.
+    fn read_share<T, E>(&self, places: &Range<usize>, read: impl Fn(&Self) -> Result<T, E>) -> Done<T, E> {
+        let heard = Arc::default();
+        let deferring = Deferring { observer: self.options.observer.clone(), heard: Arc::clone(&heard) };
+        let share = self.share.start + places.start..self.share.start + places.end;
+        let outcome =
+            read(&Self { options: self.options.clone().observer(deferring), share, ..self.clone() });
+        Done { outcome, heard: std::mem::take(&mut *lock(&heard)) }
     }
 }
 

@@ -9,6 +9,7 @@ use traceback_eventlog::recording::{OfTrack, Part};
 use traceback_eventlog::{Cause, Item, Note};
 
 use super::contents::Contents;
+use super::cores::{MOST_THREADS, on_all_cores};
 use super::folder::{self, Takes};
 use super::handle::Handle;
 use super::input::{Input, Source};
@@ -48,7 +49,7 @@ pub fn verify(path: impl AsRef<Path>) -> Result<Verification, Error> {
 impl Options {
     /// [Verifies](verify) each recording that `paths` stand for, as they would in [`Files::open`](super::Files::open),
     /// and gives `take` its path and what was found. A file that cannot be read does not stop the others.
-    /// Afterwards the observer hears of any hole between them.
+    /// Several are read at once, but `take` gets them in order. Afterwards the observer hears of any hole between them.
     pub fn verify_each<E>(
         &self,
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
@@ -56,15 +57,22 @@ impl Options {
     ) -> Result<(), E> {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
         let mut inputs = Vec::new();
-        for opened in folder::open_all(&paths, Takes::Recordings, &*self.observer) {
-            match opened {
-                Ok(file) => {
-                    let path = &*file.handle.path;
-                    let found = read_through(&file.handle).map_err(|fault| fault.in_file(path));
-                    take(found.map(|found| (path, found)))?;
-                    inputs.extend(Input::peek(file, Source::WholeFile, &CsvPolicy::refuse()));
+        let mut unverified = folder::open_all(&paths, Takes::Recordings, &*self.observer).into_iter();
+        // The files go in turns, so that the first results need not wait for the last.
+        while unverified.len() > 0 {
+            let turn: Vec<_> = unverified.by_ref().take(2 * MOST_THREADS).collect();
+            let handles: Vec<&Handle> = turn.iter().flatten().map(|file| &file.handle).collect();
+            let mut outcomes = on_all_cores(&handles, |handle| read_through(handle), |_| false).into_iter();
+            for opened in turn {
+                match opened {
+                    Ok(file) => {
+                        let path = &*file.handle.path;
+                        let Some(outcome) = outcomes.next() else { break };
+                        take(outcome.map(|found| (path, found)).map_err(|fault| fault.in_file(path)))?;
+                        inputs.extend(Input::peek(file, Source::WholeFile, &CsvPolicy::refuse()));
+                    }
+                    Err(error) => take(Err(error))?,
                 }
-                Err(error) => take(Err(error))?,
             }
         }
         holes::report(&mut order::arrange(inputs), &*self.observer);

@@ -13,7 +13,8 @@
 
 use super::names;
 use super::numbers::is_numeric;
-use super::row::{Row, csv_reader};
+use super::row::Row;
+use super::splitter::Splitter;
 use crate::dates::{self, DayOrder};
 use crate::error::Fault;
 
@@ -82,8 +83,12 @@ impl Heading {
 
 fn best_fit(start: &[u8], delimiter: u8, time_name: Option<&str>) -> Option<Fit> {
     let mut lines = Vec::new();
-    for cells in csv_reader(start, delimiter).into_records().take(MAX_TITLE_LINES).map_while(Result::ok) {
-        let mut line = Row { cells, ..Row::default() };
+    let mut splitter = Splitter::new(start, delimiter);
+    while lines.len() < MAX_TITLE_LINES {
+        let mut line = Row::default();
+        if !splitter.read(&mut line.cells).ok()? {
+            break;
+        }
         if delimiter == b' ' {
             line.drop_empty_cells();
         }

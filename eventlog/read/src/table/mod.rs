@@ -9,6 +9,7 @@
 //! `time_column` and `clock` the times, `pace` the period, and `columns` the counters. Whatever they assume
 //! goes into `remarks`.
 
+mod cells;
 mod clock;
 mod columns;
 mod heading;
@@ -23,6 +24,7 @@ mod row;
 mod rows;
 mod settings;
 mod split;
+mod splitter;
 mod swallowed;
 mod text;
 mod time_column;
@@ -32,6 +34,7 @@ use std::io::Read;
 use std::sync::Arc;
 
 use traceback_eventlog::{Header, Item, Timestamps};
+use traceback_rows::{Layout, value_word};
 
 use crate::error::Fault;
 use crate::words::duration_text;
@@ -48,6 +51,9 @@ pub use settings::{Filter, Settings, TimeUnit, WantedCounter};
 pub use split::Owner;
 use values::Values;
 
+/// So many rows are given at once, because passing an item on costs as much as reading a row does.
+const ROWS_IN_AN_ITEM: usize = 64;
+
 /// Gives a CSV as the items that a recording of it would give: one header, and then its rows.
 pub struct Table {
     rows: Rows,
@@ -61,18 +67,19 @@ pub struct Table {
     /// The latest row as text, and the one before it.
     row: Row,
     previous_row: Row,
-    /// The latest row as words.
+    /// The latest rows as words.
     words: Vec<u64>,
 }
 
-#[derive(Clone, Copy)]
 enum Next {
     Header {
         zeros: Option<Stamp>,
     },
     /// The sample from which totals that are added up start, so that the first row's counts are a rise too.
     Zeros(Stamp),
-    Row,
+    Rows,
+    /// What was met after the rows that were given last.
+    Fault(Fault),
 }
 
 impl Table {
@@ -137,7 +144,7 @@ impl Table {
             owners,
             numbering: Numbering::new(pace, zeros.is_some().into()),
             values: columns.values,
-            words: vec![0; header.layout().width()],
+            words: Vec::new(),
             header: Arc::new(header),
             next: Next::Header { zeros },
             remarks,
@@ -158,21 +165,35 @@ impl Table {
 
     /// The next item, or `None` at the end of the file.
     pub fn read(&mut self) -> Result<Option<Item<'_>>, Fault> {
-        match std::mem::replace(&mut self.next, Next::Row) {
+        self.words.clear();
+        match std::mem::replace(&mut self.next, Next::Rows) {
             Next::Header { zeros } => {
-                self.next = zeros.map_or(Next::Row, Next::Zeros);
+                self.next = zeros.map_or(Next::Rows, Next::Zeros);
                 return Ok(Some(Item::Header(self.header.clone())));
             }
-            Next::Zeros(stamp) => self.fill_with_zeros(stamp),
-            Next::Row => {
-                let Some(stamp) = self.next_row().map_err(defused)? else {
-                    self.remarks.finish();
-                    return Ok(None);
-                };
-                self.fill_from_row(stamp).map_err(defused)?;
-            }
+            Next::Zeros(stamp) => self.add_zeros(stamp),
+            Next::Fault(fault) => return Err(fault),
+            Next::Rows => match self.add_rows().map_err(defused) {
+                Ok(()) => {}
+                Err(fault) if self.words.is_empty() => return Err(fault),
+                Err(fault) => self.next = Next::Fault(fault),
+            },
+        }
+        if self.words.is_empty() {
+            self.remarks.finish();
+            return Ok(None);
         }
         Ok(Some(Item::Rows(&self.words)))
+    }
+
+    /// After a fault, the words have only whole rows.
+    fn add_rows(&mut self) -> Result<(), Fault> {
+        for _ in 0..ROWS_IN_AN_ITEM {
+            let Some(stamp) = self.next_row()? else { break };
+            let whole_words = self.words.len();
+            self.add_row(stamp).inspect_err(|_| self.words.truncate(whole_words))?;
+        }
+        Ok(())
     }
 
     /// Reads the next row that is a sample, and numbers it.
@@ -251,32 +272,36 @@ impl Table {
         true
     }
 
-    fn fill_from_row(&mut self, stamp: Stamp) -> Result<(), Fault> {
-        traceback_rows::stamp(&mut self.words, stamp.sample, stamp.time_ns);
+    fn add_row(&mut self, stamp: Stamp) -> Result<(), Fault> {
         let is_step_in_doubt = self.is_step_in_doubt();
-        for counter in 0..self.values.len() {
-            let values = &mut self.values[counter];
+        let (layout, names) = (self.header.layout(), self.rows.names());
+        let words = new_row(&mut self.words, layout, stamp);
+        for (counter, values) in self.values.iter_mut().enumerate() {
             let has_no_rate = is_step_in_doubt && values.is_a_total();
-            let value = values.read(self.rows.names(), &self.row, &mut self.remarks)?;
-            self.set(counter, value.filter(|_| !has_no_rate));
+            match values.read(names, &self.row, &mut self.remarks)? {
+                Some(value) if !has_no_rate => words[value_word(counter)] = value,
+                _ => layout.set_missing(words, counter),
+            }
         }
         Ok(())
     }
 
-    fn fill_with_zeros(&mut self, stamp: Stamp) {
-        traceback_rows::stamp(&mut self.words, stamp.sample, stamp.time_ns);
-        for counter in 0..self.values.len() {
-            self.set(counter, self.values[counter].is_added_up().then_some(0));
-        }
-    }
-
-    fn set(&mut self, counter: usize, value: Option<u64>) {
+    fn add_zeros(&mut self, stamp: Stamp) {
         let layout = self.header.layout();
-        layout.set_value(&mut self.words, counter, value.unwrap_or(0));
-        if value.is_none() {
-            layout.set_missing(&mut self.words, counter);
+        let words = new_row(&mut self.words, layout, stamp);
+        for (counter, _) in self.values.iter().enumerate().filter(|(_, values)| !values.is_added_up()) {
+            layout.set_missing(words, counter);
         }
     }
+}
+
+/// Appends a row to `words`, in which every value is 0 and none is missing.
+#[inline]
+fn new_row(words: &mut Vec<u64>, layout: Layout, stamp: Stamp) -> &mut [u64] {
+    let start = words.len();
+    words.resize(start + layout.width(), 0);
+    traceback_rows::stamp(&mut words[start..], stamp.sample, stamp.time_ns);
+    &mut words[start..]
 }
 
 /// A fault may quote the file, whose text must not steer a terminal.

@@ -1,6 +1,7 @@
 //! A table's cells as numbers. Nothing that a spreadsheet has rounded is taken as exact.
 
 use std::fmt;
+use std::ops::Range;
 
 /// A number is held as so many billionths, which keeps every count and every nanosecond exact.
 pub const ONE: u128 = 1_000_000_000;
@@ -107,20 +108,34 @@ impl Style {
     }
 }
 
-/// The number in a cell of 1 to 19 digits and nothing else, which nearly every cell is. It takes eight digits at a time.
+/// The number in a cell of 1 to 19 digits and nothing else, which nearly every cell is.
 #[inline]
-pub fn plain_number(cell: &str) -> Option<u64> {
+fn plain_number(cell: &str) -> Option<u64> {
+    plain_number_in(cell.as_bytes(), 0..cell.len())
+}
+
+/// The same for a `cell` of a `line`. It takes eight digits at a time, and may look at the bytes after the cell to do so.
+#[inline(always)]
+pub fn plain_number_in(line: &[u8], cell: Range<usize>) -> Option<u64> {
     const MOST_DIGITS: usize = 19;
+    const ZEROS: u64 = u64::from_le_bytes(*b"00000000");
     if !(1..=MOST_DIGITS).contains(&cell.len()) {
         return None;
     }
-    let (eights, rest) = cell.as_bytes().as_chunks::<8>();
-    let mut number = 0;
-    for &eight in eights {
+    let (leading, eights) = line.get(cell.clone())?.split_at((cell.len() - 1) % 8 + 1);
+    let mut number = match line[cell.start..].first_chunk() {
+        // The shift pushes out whatever follows the leading digits, and makes room for zeros before them.
+        Some(&bytes) => {
+            let padded = u64::from_le_bytes(bytes) << (64 - 8 * leading.len())
+                | ZEROS.unbounded_shr(8 * leading.len() as u32);
+            eight_digits(padded.to_le_bytes())?
+        }
+        None => leading
+            .iter()
+            .try_fold(0, |number, &byte| Some(number * 10 + u64::from(char::from(byte).to_digit(10)?)))?,
+    };
+    for &eight in eights.as_chunks().0 {
         number = number * 100_000_000 + eight_digits(eight)?;
-    }
-    for &byte in rest {
-        number = number * 10 + u64::from(char::from(byte).to_digit(10)?);
     }
     Some(number)
 }
@@ -251,6 +266,8 @@ mod tests {
             let cell: String = (0..length).map(character).collect();
             let is_plain = cell.len() < 20 && !cell.starts_with('+');
             assert_eq!(plain_number(&cell), cell.parse().ok().filter(|_| is_plain), "{cell:?}");
+            let line = format!("9{cell}{}", "9".repeat(random.usize(..9)));
+            assert_eq!(plain_number_in(line.as_bytes(), 1..1 + cell.len()), plain_number(&cell), "{line:?}");
         }
     }
 

@@ -7,19 +7,22 @@ use super::heading::Heading;
 use super::names;
 use super::numbers::{is_missing, is_numeric};
 use super::remarks::{MAX_LISTED, Remarks, list};
-use super::row::{Row, csv_reader};
+use super::row::Row;
 use super::settings::{Filter, Settings};
+use super::splitter::Splitter;
 use super::swallowed::Swallowed;
 use super::text::Text;
 use crate::error::{Fault, MAX_LINE_BYTES};
 
 /// The rows of a table that follow its column names and pass the user's conditions.
 pub struct Records {
-    csv: csv::Reader<Text>,
+    splitter: Splitter<Text>,
     pub delimiter: u8,
     pub names: Row,
     /// The lines down to the names as they were written. A program that is started again writes them again.
     heading_lines: Vec<Row>,
+    /// Whether any of those starts with a digit.
+    has_heading_like_a_row: bool,
     /// After a later line of names in another order, the place in each row of each of the first names.
     moved_columns: Option<Vec<usize>>,
     /// The name by which a later line of names is known, if the time column has one.
@@ -45,10 +48,11 @@ impl Records {
         let Heading { delimiter, title_lines } =
             Heading::find(text.start(), settings.time_column.as_deref())?;
         let mut records = Self {
-            csv: csv_reader(text, delimiter),
+            splitter: Splitter::new(text, delimiter),
             delimiter,
             names: Row::default(),
             heading_lines: Vec::new(),
+            has_heading_like_a_row: false,
             moved_columns: None,
             time_name: None,
             conditions: Vec::new(),
@@ -56,6 +60,7 @@ impl Records {
         };
         let mut line = Row::default();
         while records.heading_lines.len() <= title_lines && records.read_line(&mut line)? {
+            records.has_heading_like_a_row |= line.cell(0).starts_with(|first: char| first.is_ascii_digit());
             records.heading_lines.push(line.clone());
         }
         let names = line.to_names(delimiter);
@@ -77,7 +82,9 @@ impl Records {
                 self.swallowed = Swallowed::of(row, self.delimiter);
                 continue;
             }
-            if row.iter().all(str::is_empty) || self.take_as_heading(row)? || row.is_comment() {
+            if !self.is_surely_a_row(row)
+                && (row.iter().all(str::is_empty) || self.take_as_heading(row)? || row.is_comment())
+            {
                 continue;
             }
             if let Some(places) = &self.moved_columns {
@@ -121,7 +128,7 @@ impl Records {
 
     /// How many bytes of text have been read.
     pub fn offset(&self) -> u64 {
-        self.csv.position().byte()
+        self.splitter.offset()
     }
 
     fn read_line(&mut self, line: &mut Row) -> Result<bool, Fault> {
@@ -129,27 +136,32 @@ impl Records {
             *line = next;
             return Ok(true);
         }
-        let start = self.csv.position().clone();
-        self.csv.get_mut().begin_row(start.byte());
-        let outcome = self.csv.read_record(&mut line.cells);
-        let bytes = self.csv.position().byte() - start.byte();
+        let (start, start_line) = (self.offset(), self.splitter.line());
+        self.splitter.input().begin_row(start);
+        let outcome = self.splitter.read(&mut line.cells);
+        let end = self.offset();
+        let bytes = end - start;
         // Rows that a stray quote has swallowed are split again, so together they may pass the limit.
         let may_be_split =
             |line| outcome.is_ok() && !self.names.cells.is_empty() && self.has_swallowed_rows(line);
         if bytes > 2 * MAX_LINE_BYTES as u64 || (bytes > MAX_LINE_BYTES as u64 && !may_be_split(line)) {
-            return Err(Fault::LongLine { line: start.line() });
+            return Err(Fault::LongLine { line: start_line });
         }
-        if !outcome.map_err(fault_of)? {
+        if !outcome? {
             return Ok(false);
         }
         // A record's own position lies before any empty lines above it, so its line is counted from its end.
-        let end = self.csv.position();
-        line.line = end.line().saturating_sub(1 + line_ends_in(line)).max(1);
-        line.is_unfinished = self.csv.get_ref().is_unfinished_at(end.byte());
+        line.line = self.splitter.line().saturating_sub(1 + line.cells.line_ends()).max(1);
+        line.is_unfinished = self.splitter.input().is_unfinished_at(end);
         if self.delimiter == b' ' {
             line.drop_empty_cells();
         }
         Ok(true)
+    }
+
+    /// A short cut for the usual line, which starts with a number.
+    fn is_surely_a_row(&self, line: &Row) -> bool {
+        !self.has_heading_like_a_row && line.cells.plain_number(0).is_some()
     }
 
     /// Says whether `line` repeats a title or names the columns anew, and follows the new names if so.
@@ -192,7 +204,7 @@ impl Records {
     /// A cell may have line ends in it, but one that has whole rows in it comes from a stray quote.
     fn has_swallowed_rows(&self, row: &Row) -> bool {
         let is_a_row = |line: &str| line.matches(char::from(self.delimiter)).count() + 1 >= self.names.len();
-        line_ends_in(row) > 0 && row.cells.iter().any(|cell| cell.lines().skip(1).any(is_a_row))
+        row.cells.line_ends() > 0 && row.cells.iter().any(|cell| cell.lines().skip(1).any(is_a_row))
     }
 }
 
@@ -217,12 +229,4 @@ impl Condition {
 
 pub fn no_such_column(flag: &str, name: &str, names: &Row) -> Fault {
     Fault::malformed(format!("it has no column {name} for {flag}; its columns are {}", list(names.iter())))
-}
-
-fn line_ends_in(row: &Row) -> u64 {
-    row.cells.as_slice().matches('\n').count() as u64
-}
-
-fn fault_of(error: csv::Error) -> Fault {
-    if error.is_io_error() { Fault::Io(error.into()) } else { Fault::malformed(error.to_string()) }
 }

@@ -1,12 +1,10 @@
 //! One line of a table, as cells of text.
 
-use std::io::Read;
-
-use csv::StringRecord;
+use super::cells::Cells;
 
 #[derive(Clone, Default)]
 pub struct Row {
-    pub cells: StringRecord,
+    pub cells: Cells,
     /// The line of the file on which it starts, from 1.
     pub line: u64,
     /// Whether it is the file's last line and has no line end, so that its last cell may be cut short.
@@ -17,6 +15,7 @@ pub struct Row {
 
 impl Row {
     /// A cell's text, which is empty past the row's end.
+    #[inline]
     pub fn cell(&self, column: usize) -> &str {
         bare(self.cells.get(column).unwrap_or(""))
     }
@@ -25,6 +24,7 @@ impl Row {
         self.cells.iter().map(bare)
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.cells.len()
     }
@@ -57,7 +57,7 @@ impl Row {
     /// About how much memory it takes.
     pub fn bytes(&self) -> usize {
         const BOOKKEEPING_BYTES: usize = 192;
-        BOOKKEEPING_BYTES + 2 * (self.cells.as_slice().len() + self.len() * size_of::<usize>())
+        BOOKKEEPING_BYTES + 2 * (self.cells.text_bytes() + self.len() * size_of::<usize>())
     }
 
     /// Says where a cell is and what it holds, as the start of a sentence.
@@ -85,8 +85,4 @@ fn without_marks(text: &str) -> &str {
         text.strip_prefix('"').or(text.strip_prefix("=\"")).and_then(|text| text.strip_suffix('"'));
     let text = unquoted.unwrap_or(text);
     text.strip_prefix('\'').map_or(text, |text| text.strip_suffix('\'').unwrap_or(text))
-}
-
-pub fn csv_reader<R: Read>(input: R, delimiter: u8) -> csv::Reader<R> {
-    csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(input)
 }

@@ -1,6 +1,6 @@
 //! Turns one column's cells into a counter's values, row by row.
 
-use super::numbers::{ONE, Style, plain_number};
+use super::numbers::{ONE, Style};
 use super::remarks::Remarks;
 use super::row::Row;
 use crate::error::Fault;
@@ -82,7 +82,7 @@ impl Values {
         if !self.may_be_cut(names, row)
             && self.multiplier == 1
             && self.sum.is_none()
-            && let Some(whole) = row.cells.get(self.column).and_then(plain_number)
+            && let Some(whole) = row.cells.plain_number(self.column)
         {
             self.remember(u128::from(whole) * ONE);
             return Ok(Some(whole));
@@ -97,6 +97,11 @@ impl Values {
 
     #[inline]
     fn remember(&mut self, cell: u128) {
+        // Many counters stand still, and then nothing else changes.
+        if self.latest == Some(cell) {
+            self.latest_rise = 0;
+            return;
+        }
         self.can_fall |= self.latest.is_some_and(|latest| cell < latest);
         self.latest_rise = cell.saturating_sub(self.latest.unwrap_or(cell));
         self.greatest_rise = self.greatest_rise.max(self.latest_rise);

@@ -12,6 +12,7 @@ mod limits;
 mod recorder;
 mod rotation;
 mod samples;
+mod shares;
 mod spans;
 mod special_runs;
 mod support;

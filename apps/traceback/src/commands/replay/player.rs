@@ -201,7 +201,9 @@ impl Track {
             return;
         }
         let clock = self.batch.clock;
-        let _ = self.to_tape.send(Batch { rows: std::mem::take(&mut self.batch.rows), clock });
+        // The next batch is likely to be as long as this one.
+        let room = Vec::with_capacity(self.batch.rows.len());
+        let _ = self.to_tape.send(Batch { rows: std::mem::replace(&mut self.batch.rows, room), clock });
         if self.is_one_of_several {
             let _ = self.to_tape.send(Batch { rows: Vec::new(), clock });
         }

@@ -3,9 +3,11 @@
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Result, bail};
 use tempfile::TempDir;
+use traceback_engine::Stats;
 use traceback_read::Run;
 use traceback_rules::Options;
 use tracing::warn;
@@ -25,6 +27,12 @@ pub struct Recordings {
     paths: Vec<PathBuf>,
 }
 
+/// What came of one share of the files.
+struct Replayed {
+    paths: Vec<PathBuf>,
+    stats_by_run: Vec<Stats>,
+}
+
 impl Recordings {
     /// Replays the user's files. With `-o` they must hold one run, whose recording is copied there.
     pub fn make(args: &Args) -> Result<Self> {
@@ -40,15 +48,29 @@ impl Recordings {
         }
 
         let mut recordings = Self { folder: tempfile::tempdir()?, paths: Vec::new() };
-        let rhythms = Rhythms::survey(&files);
-        let mut left_out = LeftOut::default();
-        let stats_by_run = play_each_run(&files, |runs| {
-            let tracks = tracks_for(runs, &rhythms, rules_file, rules.period_ns, &mut left_out)?;
-            if copy.is_some() && !recordings.paths.is_empty() {
-                return Err(usage("-o holds one run, and these files have more; replay them one at a time"));
-            }
-            Ok(Setup { tracks, recording: recordings.create_next()? })
+        let (rhythms, has_copy) = (Rhythms::survey(&files), copy.is_some());
+        let (left_out, runs_begun) = (LeftOut::default(), AtomicUsize::new(0));
+        let shares = files.in_shares(|share| {
+            let mut paths = Vec::new();
+            let stats_by_run = play_each_run(share, |runs| {
+                let tracks = tracks_for(runs, &rhythms, rules_file, rules.period_ns, &left_out)?;
+                let number = runs_begun.fetch_add(1, Relaxed);
+                if has_copy && number > 0 {
+                    return Err(usage(
+                        "-o holds one run, and these files have more; replay them one at a time",
+                    ));
+                }
+                let path = recordings.folder.path().join(number.to_string());
+                paths.push(path.clone());
+                Ok(Setup { tracks, recording: File::create(path)? })
+            })?;
+            anyhow::Ok(Replayed { paths, stats_by_run })
         })?;
+        let mut stats_by_run = Vec::new();
+        for share in shares {
+            recordings.paths.extend(share.paths);
+            stats_by_run.extend(share.stats_by_run);
+        }
         if stats_by_run.iter().all(|stats| stats.samples == 0) {
             bail!("the data has no samples");
         }
@@ -66,13 +88,6 @@ impl Recordings {
 
     pub fn paths(&self) -> &[PathBuf] {
         &self.paths
-    }
-
-    fn create_next(&mut self) -> io::Result<File> {
-        let path = self.folder.path().join(self.paths.len().to_string());
-        let file = File::create(&path)?;
-        self.paths.push(path);
-        Ok(file)
     }
 
     fn copy_to(&self, mut out: Destination) -> io::Result<()> {

@@ -8,6 +8,7 @@
 use std::ops::Range;
 
 /// The edges between points, in order.
+#[derive(Clone)]
 pub struct Grid(Vec<u64>);
 
 impl Grid {

@@ -1,6 +1,7 @@
 //! Reads the samples once, into the points of every chart. A *layer* is one track's points over one window. Each point
 //! has a counter's least, mean and greatest level, so no spike is lost.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use traceback_read::{Counter, Entry, Error, Files, Run, Sample, Timing};
@@ -11,6 +12,7 @@ use super::tracks::{Tracks, divisor};
 /// A step of this many periods has lost samples in it, and is drawn as a gap.
 const PERIODS_IN_A_GAP: u64 = 4;
 
+#[derive(Clone)]
 pub struct Layer {
     pub track: usize,
     window: Range<u64>,
@@ -76,6 +78,11 @@ impl Layer {
         }
         self.latest_point = point;
         self.thinned_step_ns = self.thinned_step_ns.or(thinned_step_ns);
+        self.add_to_point(point, times, levels);
+    }
+
+    #[inline]
+    fn add_to_point(&mut self, point: usize, times: &Range<u64>, levels: &[Cell]) {
         let known = &mut self.times[point];
         *known = if known.end == 0 {
             times.clone()
@@ -83,6 +90,19 @@ impl Layer {
             known.start.min(times.start)..known.end.max(times.end)
         };
         self.cells[point * levels.len()..].iter_mut().zip(levels).for_each(|(cell, level)| cell.merge(level));
+    }
+
+    /// Takes in a copy of itself that was filled from other samples.
+    fn merge(&mut self, copy: Self) {
+        if self.times.is_empty() {
+            *self = copy;
+            return;
+        }
+        self.thinned_step_ns = self.thinned_step_ns.or(copy.thinned_step_ns);
+        let counters = copy.cells.len() / copy.times.len().max(1);
+        for (point, times) in copy.times.iter().enumerate().filter(|(_, times)| times.end > 0) {
+            self.add_to_point(point, times, &copy.cells[point * counters..][..counters]);
+        }
     }
 }
 
@@ -95,8 +115,8 @@ struct Meter {
     values: Vec<Option<u64>>,
     rises: Vec<Option<f64>>,
     levels: Vec<Cell>,
-    /// The layers of its track, by the starts of their windows. Those before `next` have begun, and `open` have not ended.
-    layers: Vec<usize>,
+    track: usize,
+    /// Of its track's layers, those before `next` have begun, and `open` have not ended.
     next: usize,
     open: Vec<usize>,
 }
@@ -108,7 +128,7 @@ struct Latest {
 }
 
 impl Meter {
-    fn new(run: &Run, offset_ns: i64, layers: Vec<usize>) -> Self {
+    fn new(run: &Run, offset_ns: i64, track: usize) -> Self {
         let counters = run.counters().len();
         Self {
             run: run.clone(),
@@ -122,12 +142,13 @@ impl Meter {
             values: vec![None; counters],
             rises: vec![None; counters],
             levels: vec![Cell::EMPTY; counters],
-            layers,
+            track,
             next: 0,
             open: Vec::new(),
         }
     }
 
+    /// `layers` are those of its track, by the starts of their windows.
     fn add(&mut self, sample: &Sample, layers: &mut [Layer]) {
         let now_ns =
             sample.clock().to_utc_ns(sample.time_ns()).saturating_add_signed(self.offset_ns.saturating_neg());
@@ -136,10 +157,8 @@ impl Meter {
             // The clock was set back, so windows that had ended may begin again.
             (self.next, self.open) = (0, Vec::new());
         }
-        while let Some(&index) =
-            self.layers.get(self.next).filter(|&&index| layers[index].window.start <= now_ns)
-        {
-            self.open.push(index);
+        while layers.get(self.next).is_some_and(|layer| layer.window.start <= now_ns) {
+            self.open.push(self.next);
             self.next += 1;
         }
         self.open.retain(|&index| now_ns <= layers[index].window.end);
@@ -195,17 +214,59 @@ pub fn fill(files: &Files, tracks: &Tracks, layers: &mut [Layer]) -> Result<(), 
     let mut order: Vec<usize> = (0..layers.len()).collect();
     order.sort_by_key(|&index| layers[index].window.start);
     order.into_iter().for_each(|index| by_track[layers[index].track].push(index));
+    let copies_for = |track: usize| by_track[track].iter().map(|&index| layers[index].clone()).collect();
+    let shares = files.in_shares(|share| fill_copies(share, tracks, copies_for))?;
+    for (track, copies) in shares.into_iter().flatten() {
+        by_track[track].iter().zip(copies).for_each(|(&index, copy)| layers[index].merge(copy));
+    }
+    Ok(())
+}
+
+/// For each track that `files` have, its layers with their samples alone.
+fn fill_copies(
+    files: &Files,
+    tracks: &Tracks,
+    copies_for: impl Fn(usize) -> Vec<Layer>,
+) -> Result<BTreeMap<usize, Vec<Layer>>, Error> {
+    let mut by_track = BTreeMap::new();
     let mut meter: Option<Meter> = None;
     files.read(|entry| {
-        match entry {
-            Entry::Run(run) if meter.as_ref().is_none_or(|meter| !meter.run.is_same_run(run)) => {
-                meter = tracks
-                    .index_of(run)
-                    .map(|track| Meter::new(run, tracks.offset_of(run), by_track[track].clone()));
+        match (entry, &mut meter) {
+            (Entry::Run(run), known) if known.as_ref().is_none_or(|meter| !meter.run.is_same_run(run)) => {
+                *known = tracks.index_of(run).map(|track| Meter::new(run, tracks.offset_of(run), track));
             }
-            Entry::Sample(sample) => meter.iter_mut().for_each(|meter| meter.add(&sample, layers)),
+            (Entry::Sample(sample), Some(meter)) => {
+                let layers: &mut Vec<Layer> =
+                    by_track.entry(meter.track).or_insert_with(|| copies_for(meter.track));
+                meter.add(&sample, layers);
+            }
             _ => {}
         }
-        Ok(())
-    })
+        Ok::<(), Error>(())
+    })?;
+    Ok(by_track)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn copies_that_are_filled_apart_and_merged_are_as_one_layer_filled_with_all() {
+        let empty = Layer::new(0, 0..400, Grid::even(&(0..400), 4, 10));
+        let filled = |ends: &[u64]| {
+            let mut layer = empty.clone();
+            for &end in ends {
+                layer.add(&(end - 10..end), &[Cell::new(end as f64, 1.0), Cell::new(7.0, 2.0)], None);
+            }
+            layer
+        };
+        let mut merged = empty.clone();
+        [&[20, 130][..], &[], &[170, 390]].into_iter().for_each(|ends| merged.merge(filled(ends)));
+        let shown = |layer: &Layer| {
+            let cells = Vec::from_iter(layer.cells.iter().map(|cell| [cell.low, cell.mean(), cell.high]));
+            format!("{:?} {cells:?}", layer.times)
+        };
+        assert_eq!(shown(&merged), shown(&filled(&[20, 130, 170, 390])));
+    }
 }
