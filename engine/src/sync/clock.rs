@@ -33,6 +33,15 @@ pub(crate) fn pause(time: Duration) {
     std::thread::park_timeout(time);
 }
 
+/// Lets `time` pass, whatever happens meanwhile. That costs the kernel less than a [`pause`] does.
+pub(crate) fn nap(time: Duration) {
+    #[cfg(test)]
+    if let Some(clock) = virtual_time::installed() {
+        return clock.pause(time);
+    }
+    std::thread::sleep(time);
+}
+
 /// A clock for tests, which moves only when it is told to.
 #[cfg(test)]
 pub(crate) mod virtual_time {

@@ -11,6 +11,9 @@ use std::time::Duration;
 use super::clock;
 use super::primitives::{AtomicBool, Thread, current_thread, park_with_backstop};
 
+/// Nobody gains from ending a shorter sleep than this, and a sampler may take ten thousand of those in a second.
+const BRIEF: Duration = Duration::from_micros(500);
+
 /// Any number of threads ring it, and one thread, always the same, waits for it.
 ///
 /// A wait that follows a ring returns at once, and the waiter then sees all that the ringer did before it
@@ -41,11 +44,12 @@ impl Doorbell {
         }
     }
 
-    /// Waits for `time` to pass, for a thread that has work to do then. A ring cuts the wait short.
+    /// Waits for `time` to pass, for a thread that has work to do then. A ring cuts the wait short, unless it is brief.
     pub fn sleep(&self, time: Duration) {
-        if !self.take_ring() {
-            clock::pause(time);
+        if self.take_ring() {
+            return;
         }
+        if time < BRIEF { clock::nap(time) } else { clock::pause(time) }
     }
 
     /// Whether the bell has been rung since this was last called.
