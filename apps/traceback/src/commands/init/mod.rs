@@ -117,7 +117,7 @@ fn line_rate(args: &Args, device: Option<&str>) -> LineRate {
     args.speed.or_else(of_device).unwrap_or_else(|| {
         if let Some(device) = device {
             tracing::warn!(
-                "{} does not say its speed, so 400G is assumed; set it with --speed",
+                "{} does not say its speed, so 400G is assumed; `traceback init --speed` sets it",
                 plain(device)
             );
         }
