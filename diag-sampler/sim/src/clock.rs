@@ -42,13 +42,19 @@ pub struct Headers {
 }
 
 impl Headers {
+    /// Writes the header of each of `samples`, which start with number `first`.
     /// A sample is stamped at the end of its period, and all its readings at the same moment.
-    pub fn of(&self, sample: u64) -> [u64; SAMPLE_HEADER_WORDS] {
-        let jump_ns = if sample >= self.jump_at { JUMP_NS } else { 0 };
-        let time_ns = self.clock.origin_ns + (sample + 1) * self.period_ns + jump_ns;
-        let high = time_ns / self.clock.high_unit_ns;
-        let low = time_ns % self.clock.high_unit_ns;
-        let id = (sample - self.id_origin) & ID_MASK;
-        [id | high << u32::BITS, low | low << u32::BITS]
+    pub fn write(&self, first: u64, samples: std::slice::ChunksExactMut<u64>) {
+        let jump_ns = if first > self.jump_at { JUMP_NS } else { 0 };
+        let (mut high, mut low) = (0, self.clock.origin_ns + first * self.period_ns + jump_ns);
+        for (sample, words) in (first..).zip(samples) {
+            low += self.period_ns + if sample == self.jump_at { JUMP_NS } else { 0 };
+            // A division for every sample would be most of what a sample costs.
+            if low >= self.clock.high_unit_ns {
+                (high, low) = (high + low / self.clock.high_unit_ns, low % self.clock.high_unit_ns);
+            }
+            let id = (sample - self.id_origin) & ID_MASK;
+            words[..SAMPLE_HEADER_WORDS].copy_from_slice(&[id | high << u32::BITS, low | low << u32::BITS]);
+        }
     }
 }

@@ -10,6 +10,7 @@ use crate::clock::{Clock, Headers, SAMPLE_HEADER_WORDS, SECOND_NS};
 use crate::counters::{SQUARE, value};
 use crate::settings::{NEVER, Settings};
 use crate::status::{AGAIN, BAD_STATE, DRIVER, IN_USE, SKIPPED, SUCCESS, Status};
+use crate::tape::Tape;
 
 /// The least number of samples that a failure and the reopening after it cost.
 const SAMPLES_LOST_IN_FAILURE: u64 = 100;
@@ -36,6 +37,7 @@ pub struct Device {
     pub log2_ring_samples: u8,
     pub uses_real_time: bool,
     pub ids: Vec<u64>,
+    tape: Option<Tape>,
     is_running: bool,
     /// A card has one owner at a time, whichever port that came by.
     is_owned: bool,
@@ -89,6 +91,11 @@ fn hang() {
     while !may_resume() {
         std::thread::sleep(Duration::from_millis(5));
     }
+}
+
+fn stay_busy(time: Duration) {
+    let began = Instant::now();
+    while began.elapsed() < time {}
 }
 
 impl Device {
@@ -154,6 +161,7 @@ impl Device {
             self.next_sample = 0;
             self.id_origin = 0;
         }
+        self.tape = Tape::from_environment(self.ids.len());
         let utc_ns = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as u64);
         self.start.get_or_insert(Start { instant: Instant::now(), utc_ns });
         self.is_running = true;
@@ -194,6 +202,9 @@ impl Device {
             return Answer { status: BAD_STATE, samples: 0 };
         }
         self.queries += 1;
+        if self.settings.query_ns > 0 {
+            stay_busy(Duration::from_nanos(self.settings.query_ns));
+        }
         if self.queries.is_multiple_of(self.settings.again_every) {
             return Answer { status: AGAIN, samples: 0 };
         }
@@ -250,17 +261,20 @@ impl Device {
 
     /// Returns how many were written.
     fn write_samples(&self, samples: Range<u64>, out: &mut [u64]) -> u32 {
-        let headers = self.headers();
-        let mut written = 0;
-        for (sample, words) in samples.zip(out.chunks_exact_mut(self.sample_words())) {
-            let (header, values) = words.split_at_mut(SAMPLE_HEADER_WORDS);
-            header.copy_from_slice(&headers.of(sample));
-            for (slot, &id) in values.iter_mut().zip(&self.ids) {
+        let width = self.sample_words();
+        let count = samples.end.saturating_sub(samples.start).min((out.len() / width) as u64);
+        let out = &mut out[..count as usize * width];
+        self.headers().write(samples.start, out.chunks_exact_mut(width));
+        if let Some(tape) = &self.tape {
+            tape.play(samples.start, out);
+            return count as u32;
+        }
+        for (sample, words) in samples.zip(out.chunks_exact_mut(width)) {
+            for (slot, &id) in words[SAMPLE_HEADER_WORDS..].iter_mut().zip(&self.ids) {
                 *slot = if id == SQUARE { self.settings.square(sample) } else { value(id, sample) };
             }
-            written += 1;
         }
-        written
+        count as u32
     }
 
     fn headers(&self) -> Headers {

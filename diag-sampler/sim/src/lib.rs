@@ -17,6 +17,7 @@
 //! | `hang_at`, `hang_in_stop` | The query for this sample blocks; a stop blocks. Each lasts until there is a file `resume` |
 //! | `stays_away` | Every opening but the first fails, until there is a file `resume` |
 //! | `step_at`, `offset_s` | The clock jumps 37 s at this sample; it starts so far ahead of the host's |
+//! | `query_ns` | Each query keeps the CPU busy for so long |
 //! | `log_max` | log2 of the largest ring |
 //! | `least_period` | A shorter period than so many nanoseconds is lengthened to that |
 //! | `afresh` | Each start begins again at sample 0, so that it may have another period |
@@ -30,6 +31,8 @@
 //! | `minor`, `layout` | The release is 3.`minor`; PHY's counters have this layout |
 //! | `no_phy`, `failing_reads` | PHY is unsupported; so many of its reads and of DPA's fail, from the fourth on |
 //! | `in_use`, `no_rtc`, `no_permission`, `slow` | Those faults; `slow` grants twice the period |
+//!
+//! If `TRACEBACK_SIM_TAPE` names a file, the values are played from that, as `tape.rs` describes.
 //!
 //! If `TRACEBACK_SIM_STATE` names a file, the open handles and forced openings are kept in it. DOCA's log
 //! has one line, on stderr, which gives its level.
@@ -46,6 +49,7 @@ mod domains;
 mod exporter;
 mod settings;
 mod status;
+mod tape;
 
 use std::io;
 use std::path::Path;

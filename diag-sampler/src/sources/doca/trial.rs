@@ -138,6 +138,11 @@ impl Trial {
         Ok(self.diag.query(&mut self.rows[..words])?)
     }
 
+    /// The samples of `batch`, which the latest query gave, back to back and as the device wrote them.
+    pub fn words(&self, batch: Batch) -> &[u64] {
+        &self.rows[..batch.samples * self.layout.width()]
+    }
+
     /// The stamps of `batch`, which the latest query gave.
     pub fn stamps(&self, batch: Batch) -> impl Iterator<Item = Stamp> {
         let unit_ns = high_unit_ns(self.clock);
