@@ -3,6 +3,7 @@
 //! The device samples its own counters into a ring, which we drain. A counter is written with no prefix:
 //! as a 64-bit data ID, or by a name from `data-ids.tsv`. Its canonical name is the ID in hexadecimal.
 
+mod backlog;
 mod clock;
 mod context;
 pub(super) mod domains;

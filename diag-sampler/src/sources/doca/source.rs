@@ -2,6 +2,7 @@
 
 use traceback_rows::Layout;
 
+use super::backlog::{Backlog, Left};
 use super::clock::{ClockEstimate, Observation};
 use super::context::Context;
 use super::ffi::{Batch, Diag, Granted, Ownership};
@@ -21,8 +22,7 @@ pub(super) struct DocaSource {
     /// `None` between a failure and the reopening.
     diag: Option<Diag>,
     numbering: Numbering,
-    /// The most samples that one query has returned, which may be a limit of the device's.
-    largest_batch: usize,
+    backlog: Backlog,
     clock: ClockEstimate,
     /// Something to tell the operator once.
     warning: Option<String>,
@@ -51,7 +51,7 @@ impl DocaSource {
             period_ns,
             diag: Some(context.diag),
             numbering: Numbering::new(layout, period_ns, context.clock),
-            largest_batch: 0,
+            backlog: Backlog::new(period_ns),
             clock: ClockEstimate::new(context.clock, period_ns),
             warning: None,
         })
@@ -93,12 +93,6 @@ impl DocaSource {
             }
         }
     }
-
-    /// Whether the ring may hold more than `batch`. A batch can be shorter than was `asked` for without
-    /// emptying the ring: it stops at a loss, and the device may have a smaller limit than ours.
-    fn may_have_more(&self, batch: Batch, asked: usize) -> bool {
-        batch.samples == asked || batch.follows_loss || batch.samples >= self.largest_batch.max(1)
-    }
 }
 
 fn closed() -> SourceError {
@@ -132,8 +126,7 @@ impl Source for DocaSource {
         }
         self.numbering.rewrite(rows, returned_ns);
 
-        let may_have_more = self.may_have_more(batch, asked);
-        self.largest_batch = self.largest_batch.max(batch.samples);
+        let left = self.backlog.after(batch, asked, returned_ns);
         if let Some(newest) = self.layout.rows(rows).next_back() {
             self.clock.observe(Observation {
                 sample: traceback_rows::sample(newest),
@@ -141,10 +134,14 @@ impl Source for DocaSource {
                 samples: batch.samples as u64,
                 began_ns,
                 returned_ns,
-                most_left: if may_have_more { self.info.backlog } else { 0 },
+                most_left: match left {
+                    Left::Nothing => 0,
+                    Left::AtMost(samples) => samples,
+                    Left::Any => self.info.backlog,
+                },
             });
         }
-        Ok(Reply::new(batch.samples, if may_have_more { Next::Now } else { Next::Poll }))
+        Ok(Reply::new(batch.samples, if left == Left::Any { Next::Now } else { Next::Poll }))
     }
 
     fn reopen(&mut self) -> Result<(), SourceError> {
