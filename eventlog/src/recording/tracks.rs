@@ -9,7 +9,7 @@ use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::record;
-use super::writer::{later_output, output, start_of_track};
+use super::writer::{later_output, output, put_start_of_track};
 use crate::header::{FIRST_SAVED_TRACK, Header};
 use crate::note::OpenEvents;
 use crate::output::{Output, Store, Warn};
@@ -92,8 +92,11 @@ impl Shared {
             return Err(io::Error::new(refusal.kind, refusal.message.clone()));
         }
         let preamble = || {
-            let starts = self.starts.values().flat_map(|start| start_of_track(&start.header, &start.open));
-            record::signature().into_iter().chain(starts).collect()
+            let mut bytes = record::signature().to_vec();
+            for start in self.starts.values() {
+                put_start_of_track(&mut bytes, &start.header, &start.open);
+            }
+            bytes
         };
         let outcome = self.store.append(parts, &preamble);
         let error = outcome.as_ref().err();

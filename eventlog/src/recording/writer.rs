@@ -42,13 +42,13 @@ fn preamble(header: &Header, open: &OpenEvents) -> Vec<u8> {
 }
 
 /// The header, and whatever is already open.
-pub(super) fn start_of_track(header: &Header, open: &OpenEvents) -> Vec<u8> {
+fn start_of_track(header: &Header, open: &OpenEvents) -> Vec<u8> {
     let mut bytes = Vec::new();
     put_start_of_track(&mut bytes, header, open);
     bytes
 }
 
-fn put_start_of_track(out: &mut Vec<u8>, header: &Header, open: &OpenEvents) {
+pub(super) fn put_start_of_track(out: &mut Vec<u8>, header: &Header, open: &OpenEvents) {
     let header_at = out.len();
     put_header(out, header);
     // The header is stored twice, because nothing else can be read without it.
