@@ -29,7 +29,7 @@ fn main() -> Result<()> {
         ["--timer", seconds] => bare::tick(seconds.parse()?, false),
         ["--timer-and-read", seconds] => bare::tick(seconds.parse()?, true),
         ["instructions", arm_folder] => tables::instructions::print(Path::new(arm_folder)),
-        [] => print(&["samples", "scale", "linux", "size", "readers"]),
+        [] => print(&["live", "samples", "scale", "linux", "size", "readers"]),
         _ => print(&arguments),
     }
 }
@@ -38,6 +38,7 @@ fn print(names: &[&str]) -> Result<()> {
     for &name in names {
         let kit = Kit::native()?;
         match name {
+            "live" => tables::samples::print_live(&kit)?,
             "samples" => tables::samples::print(&kit)?,
             "scale" => tables::samples::print_scale(&kit)?,
             "linux" => tables::linux::print(&kit)?,

@@ -1,8 +1,8 @@
 //! Runs a program to its end, and says what it used.
 #![allow(unsafe_code)]
 
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
@@ -31,7 +31,15 @@ impl Usage {
 /// Fails unless the program succeeds. What it prints on stdout is thrown away.
 pub fn run(command: &mut Command) -> Result<Usage> {
     let began = Instant::now();
-    let child = command.stdout(Stdio::null()).spawn().with_context(|| format!("cannot run {command:?}"))?;
+    let child = spawn(command)?;
+    wait(&child, command, began)
+}
+
+fn spawn(command: &mut Command) -> Result<Child> {
+    command.stdout(Stdio::null()).spawn().with_context(|| format!("cannot run {command:?}"))
+}
+
+fn wait(child: &Child, command: &Command, began: Instant) -> Result<Usage> {
     let mut status = 0;
     // SAFETY: the structure is all integers, and the call writes only it and the status.
     let (waited_for, usage) = unsafe {
@@ -45,6 +53,49 @@ pub fn run(command: &mut Command) -> Result<Usage> {
         wall_s: began.elapsed().as_secs_f64(),
         peak_mib: usage.ru_maxrss as f64 / 1024.0,
     })
+}
+
+/// For so long, a program that runs in real time must go on, to be [watched](watch).
+pub const WATCHED_SECONDS: u64 = 4;
+
+/// What a program uses once it has settled.
+#[derive(Clone, Copy)]
+pub struct Load {
+    pub share_of_core: f64,
+    pub peak_mib: f64,
+}
+
+impl Load {
+    pub const MOST: Self = Self { share_of_core: f64::MAX, peak_mib: f64::MAX };
+
+    pub fn least(self, other: Self) -> Self {
+        Self {
+            share_of_core: self.share_of_core.min(other.share_of_core),
+            peak_mib: self.peak_mib.min(other.peak_mib),
+        }
+    }
+}
+
+/// Runs a program, and measures it between its start and its exit, whose costs vary by more than a second of it takes.
+pub fn watch(command: &mut Command) -> Result<Load> {
+    const WARM_UP: Duration = Duration::from_millis(1200);
+    const WINDOW: Duration = Duration::from_millis(2500);
+    let child = spawn(command)?;
+    std::thread::sleep(WARM_UP);
+    let (began, cpu_before) = (Instant::now(), cpu_so_far(&child)?);
+    std::thread::sleep(WINDOW);
+    let share_of_core = cpu_so_far(&child)?.saturating_sub(cpu_before).div_duration_f64(began.elapsed());
+    Ok(Load { share_of_core, peak_mib: wait(&child, command, began)?.peak_mib })
+}
+
+/// The time for which all its threads have run.
+fn cpu_so_far(child: &Child) -> Result<Duration> {
+    let mut total = Duration::ZERO;
+    for thread in std::fs::read_dir(format!("/proc/{}/task", child.id()))? {
+        let statistics = std::fs::read_to_string(thread?.path().join("schedstat"))?;
+        total += Duration::from_nanos(statistics.split(' ').next().unwrap_or_default().parse()?);
+    }
+    Ok(total)
 }
 
 /// The least that so many `runs` used.

@@ -35,11 +35,8 @@ struct Runs {
 impl Runs {
     fn of(kit: &Kit, workload: Workload, runner: Runner) -> Result<Self> {
         let short_samples = workload.depth + 512;
-        let samples = if runner == Runner::Ours && !workload.flags.is_empty() || !workload.is_storm {
-            32_768
-        } else {
-            4096
-        };
+        // The baseline does the same for every sample, but our work comes in blocks, and needs more samples to even out.
+        let samples = if runner == Runner::Ours { 32_768 } else { 2048 };
         let trace = |samples| {
             let trace = Trace::of(&mut workload.command(kit, runner, samples)?)?;
             if runner == Runner::Ours {

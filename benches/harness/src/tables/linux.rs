@@ -6,41 +6,15 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use crate::kit::Kit;
-use crate::process::{self, Usage};
+use crate::process::{self, Load, WATCHED_SECONDS};
 use crate::table::{self, figure};
 use crate::workload::PERIOD_NS;
 
 const ROUNDS: usize = 5;
-/// A short run is taken off a long one, which leaves out the start and the exit.
-const SHORT_S: u64 = 1;
-const LONG_S: u64 = 4;
-
-/// The least that a program has used so far, in its short runs and in its long ones.
-#[derive(Clone, Copy)]
-struct Share {
-    short: Usage,
-    long: Usage,
-}
-
-impl Share {
-    const UNKNOWN: Self = Self { short: Usage::MOST, long: Usage::MOST };
-
-    fn add_round(&mut self, kit: &Kit, command_for: impl Fn(u64) -> Command) -> Result<()> {
-        for (usage, seconds) in [(&mut self.short, SHORT_S), (&mut self.long, LONG_S)] {
-            kit.remove_events()?;
-            *usage = usage.least(process::run(&mut command_for(seconds))?);
-        }
-        Ok(())
-    }
-
-    fn percent(self) -> f64 {
-        (self.long.cpu_s - self.short.cpu_s) * 100.0 / (LONG_S - SHORT_S) as f64
-    }
-}
-
-fn recorder(kit: &Kit, device: &str, seconds: u64) -> Command {
+fn recorder(kit: &Kit, device: &str) -> Result<Command> {
+    kit.remove_events()?;
     let mut command =
-        kit.traceback(&format!("-d {device} -l 30 --summary summary.json --duration {seconds}s"));
+        kit.traceback(&format!("-d {device} -l 30 --summary summary.json --duration {WATCHED_SECONDS}s"));
     if device != "lo" {
         // The simulated counters would set off the starter's rules, so a tape holds them still.
         command
@@ -48,7 +22,7 @@ fn recorder(kit: &Kit, device: &str, seconds: u64) -> Command {
             .env("TRACEBACK_SIM", "paced=1")
             .env("TRACEBACK_SIM_TAPE", "tape");
     }
-    command
+    Ok(command)
 }
 
 pub fn print(kit: &Kit) -> Result<()> {
@@ -64,15 +38,19 @@ fn print_beside_bare(kit: &Kit) -> Result<()> {
         "rules": [{"name": "drops", "data_id": "netdev:rx_dropped", "comparison_type": "inc_gt", "comparison_value": 1}],
     });
     std::fs::write(kit.path("rules.json"), rules.to_string())?;
-    let [mut timer, mut read, mut ours] = [Share::UNKNOWN; 3];
+    let [mut timer, mut read, mut ours] = [Load::MOST; 3];
     for _ in 0..ROUNDS {
-        timer.add_round(kit, |seconds| kit.yardstick(&format!("--timer {seconds}")))?;
-        read.add_round(kit, |seconds| kit.yardstick(&format!("--timer-and-read {seconds}")))?;
-        ours.add_round(kit, |seconds| recorder(kit, "lo", seconds))?;
+        timer = timer.least(process::watch(&mut kit.yardstick(&format!("--timer {WATCHED_SECONDS}")))?);
+        read =
+            read.least(process::watch(&mut kit.yardstick(&format!("--timer-and-read {WATCHED_SECONDS}")))?);
+        ours = ours.least(process::watch(&mut recorder(kit, "lo")?)?);
     }
     table::begin("The Linux source", "At 100 us | CPU, % of a core | ÷ timer and read");
-    for (name, share) in [("A bare timer", timer), ("That and a bare read", read), ("Ours", ours)] {
-        table::row(name, &[figure(share.percent()), figure(share.percent() / read.percent())]);
+    for (name, load) in [("A bare timer", timer), ("That and a bare read", read), ("Ours", ours)] {
+        table::row(
+            name,
+            &[figure(100.0 * load.share_of_core), figure(load.share_of_core / read.share_of_core)],
+        );
     }
     let summary = kit.json("summary.json")?;
     println!(
@@ -110,12 +88,14 @@ fn print_starters(kit: &Kit) -> Result<()> {
     ] {
         let rules = process::output(&mut kit.traceback(&format!("init {starter}")))?;
         std::fs::write(kit.path("rules.json"), &rules)?;
-        let mut share = Share::UNKNOWN;
-        (0..3).try_for_each(|_| share.add_round(kit, |seconds| recorder(kit, device, seconds)))?;
+        let mut load = Load::MOST;
+        for _ in 0..3 {
+            load = load.least(process::watch(&mut recorder(kit, device)?)?);
+        }
         let summary = kit.json("summary.json")?;
         let tracks = summary["tracks"].as_array().context("the summary has no tracks")?;
         ensure!(summary["events"] == 0, "the starter {starter} was not quiet");
-        let (percent, peak_mib) = (figure(share.percent()), format!("{:.0}", share.long.peak_mib));
+        let (percent, peak_mib) = (figure(100.0 * load.share_of_core), format!("{:.0}", load.peak_mib));
         let cells = [place.to_owned(), tracks.len().to_string(), percent, peak_mib];
         table::row(&format!("`{starter}`"), &cells);
     }

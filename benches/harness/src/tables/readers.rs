@@ -1,6 +1,6 @@
 //! How long the commands that read take: on one large recording, on many, and on a CSV file. All are in the page cache.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use anyhow::Result;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
@@ -28,7 +28,8 @@ fn megabytes(kit: &Kit, name: &str) -> Result<u64> {
 }
 
 fn time(kit: &Kit, arguments: &str) -> Result<Usage> {
-    process::least_of(RUNS, &mut kit.traceback(arguments))
+    // `replay` warns that there are several runs.
+    process::least_of(RUNS, kit.traceback(arguments).stderr(Stdio::null()))
 }
 
 /// Does `work`, and whatever that starts, on one core.

@@ -1,14 +1,15 @@
-//! The CPU that each sample costs: that of a long run less that of a short one, over the samples between them.
+//! The CPU that each sample costs. At full speed that is a long run's less a short one's, over the samples between them.
 
+use std::hash::{DefaultHasher, Hasher};
 use std::io::{BufRead, BufReader};
 
 use anyhow::{Result, ensure};
 
 use crate::kit::Kit;
-use crate::process::{self, Usage};
+use crate::process::{self, Load, Usage, WATCHED_SECONDS};
 use crate::table::{self, figure};
 use crate::traffic::Traffic;
-use crate::workload::{Runner, Workload};
+use crate::workload::{PERIOD_NS, Runner, Workload};
 
 const ROUNDS: usize = 5;
 const QUIET: Workload = Workload::QUIET;
@@ -25,7 +26,7 @@ const fn case(name: &'static str, samples: u64, workload: Workload) -> Case {
     Case { name, workload, samples }
 }
 
-const CASES: [Case; 13] = [
+const CASES: [Case; 9] = [
     case("Quiet", 4_000_000, QUIET),
     case("Quiet, 1 counter and 1 rule", 20_000_000, Workload { counters: 1, rules: 1, ..QUIET }),
     case("Quiet, 512 rules", 1_000_000, Workload { rules: 512, ..QUIET }),
@@ -39,10 +40,13 @@ const CASES: [Case; 13] = [
     ),
     case("Quiet, `--keep 2m`", 4_000_000, Workload { flags: "--keep 2m", ..QUIET }),
     case("Quiet, `--listen`", 2_000_000, Workload { flags: "--listen unix:socket", ..QUIET }),
-    case("Live", 20_000, LIVE),
-    case("Live, `--keep 10m`", 20_000, Workload { flags: "--keep 10m", ..LIVE }),
-    case("Live, `--listen`", 20_000, Workload { flags: "--listen unix:socket", ..LIVE }),
-    case("Live, every row to the recording", 20_000, Workload { is_live: true, ..Workload::RECORDING }),
+];
+
+const LIVE_CASES: [(&str, Workload); 4] = [
+    ("Quiet", LIVE),
+    ("Quiet, `--keep 10m`", Workload { flags: "--keep 10m", ..LIVE }),
+    ("Quiet, `--listen`", Workload { flags: "--listen unix:socket", ..LIVE }),
+    ("Every row to the recording alone", Workload { is_live: true, ..Workload::RECORDING }),
 ];
 
 /// The least that one runner has used so far, in its short runs and in its long ones.
@@ -76,22 +80,22 @@ impl Cost {
 
 /// The values in each row of the text log, and its markers, as a checksum.
 fn logged(kit: &Kit) -> Result<u64> {
-    let mut checksum = std::hash::DefaultHasher::new();
+    let mut checksum = DefaultHasher::new();
     for line in BufReader::new(std::fs::File::open(kit.path("events.log"))?).lines() {
         let line = line?;
         if line.starts_with("<<Event") {
-            std::hash::Hasher::write(&mut checksum, b"marker");
+            checksum.write(b"marker");
         } else if line.starts_with(|first: char| first.is_ascii_digit()) {
             // The times differ from run to run.
-            std::hash::Hasher::write(&mut checksum, line.trim_start_matches(char::is_numeric).as_bytes());
+            checksum.write(line.trim_start_matches(char::is_numeric).as_bytes());
         }
     }
-    Ok(std::hash::Hasher::finish(&checksum))
+    Ok(checksum.finish())
 }
 
 /// Fails unless both log the same under this workload's rules, with one of them made to fire.
 fn check_against_baseline(kit: &Kit, workload: Workload) -> Result<()> {
-    let storm = Workload { is_storm: true, is_live: false, flags: "", ..workload };
+    let storm = Workload { is_storm: true, flags: "", ..workload };
     storm.prepare(kit)?;
     let log_of =
         |runner| process::run(&mut storm.command(kit, runner, 3 * storm.depth)?).and_then(|_| logged(kit));
@@ -108,23 +112,32 @@ pub fn print(kit: &Kit) -> Result<()> {
         check_against_baseline(kit, case.workload)?;
         case.workload.prepare(kit)?;
         let [mut floor, mut baseline, mut ours] = [Cost::UNKNOWN; 3];
-        for _ in 0..if case.workload.is_live { 2 } else { ROUNDS } {
-            if !case.workload.is_live {
-                floor.add_round(kit, case, Runner::Floor)?;
-            }
+        for _ in 0..ROUNDS {
+            floor.add_round(kit, case, Runner::Floor)?;
             baseline.add_round(kit, case, Runner::Baseline)?;
             ours.add_round(kit, case, Runner::Ours)?;
         }
         let [floor, baseline, ours] = [floor, baseline, ours].map(|cost| cost.ns_for_each_sample(case));
-        let unless_live = |number| if case.workload.is_live { String::new() } else { figure(number) };
-        let cells = [
-            unless_live(floor),
-            figure(baseline),
-            figure(ours),
-            figure(baseline / ours),
-            unless_live(ours / floor),
-        ];
-        table::row(case.name, &cells);
+        table::row(case.name, &[floor, baseline, ours, baseline / ours, ours / floor].map(figure));
+    }
+    Ok(())
+}
+
+pub fn print_live(kit: &Kit) -> Result<()> {
+    table::begin("In real time", "Workload | Baseline, % of a core | Ours | Baseline ÷ ours | Our peak MiB");
+    let samples = WATCHED_SECONDS * 1_000_000_000 / PERIOD_NS;
+    for (name, workload) in LIVE_CASES {
+        workload.prepare(kit)?;
+        let [mut baseline, mut ours] = [Load::MOST; 2];
+        for _ in 0..3 {
+            baseline =
+                baseline.least(process::watch(&mut workload.command(kit, Runner::Baseline, samples)?)?);
+            ours = ours.least(process::watch(&mut workload.command(kit, Runner::Ours, samples)?)?);
+            workload.check_summary(kit, samples)?;
+        }
+        let shares = [baseline, ours].map(|load| 100.0 * load.share_of_core);
+        let figures = [shares[0], shares[1], shares[0] / shares[1]].map(figure);
+        table::row(name, &[&figures[..], &[format!("{:.0}", ours.peak_mib)]].concat());
     }
     Ok(())
 }
