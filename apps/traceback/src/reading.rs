@@ -37,6 +37,11 @@ pub fn open(paths: &[PathBuf]) -> Result<Files> {
     open_with(options().without_csv(), paths)
 }
 
+/// The same, for files that are to be read in just this order.
+pub fn open_in_order(paths: &[PathBuf]) -> Result<Files> {
+    open_with(options().without_csv().in_named_order(), paths)
+}
+
 /// Opens recordings and text logs, and adds to `losses` whatever a reading finds that they have lost.
 pub fn open_noting(paths: &[PathBuf], losses: &Losses) -> Result<Files> {
     open_with(options_noting(losses).without_csv(), paths)

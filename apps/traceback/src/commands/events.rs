@@ -92,7 +92,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
 }
 
-fn list(args: &Args, files: &Files) -> Result<()> {
+pub fn list(args: &Args, files: &Files) -> Result<()> {
     let mut listing = Listing::new(terminal::stdout(), args.form(), files);
     let mut filter = Filter::new(args);
     files.for_each_event(|event| {

@@ -14,6 +14,7 @@ mod harness;
 mod health;
 mod linux;
 mod look_back;
+mod many_files;
 mod many_hosts;
 mod memory;
 mod meters;

@@ -40,6 +40,7 @@ mod trail;
 mod twins;
 mod verify;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -86,6 +87,7 @@ pub use verify::{Verification, verify};
 pub struct Options {
     csv: CsvPolicy,
     observer: Arc<dyn Observer>,
+    keeps_named_order: bool,
 }
 
 impl Options {
@@ -94,6 +96,7 @@ impl Options {
         Self {
             csv: CsvPolicy { is_accepted: true, settings: Settings::default() },
             observer: Arc::new(Unobserved),
+            keeps_named_order: false,
         }
     }
 
@@ -106,6 +109,12 @@ impl Options {
     /// Refuses any file that is neither a recording nor a text log.
     pub fn without_csv(mut self) -> Self {
         self.csv.is_accepted = false;
+        self
+    }
+
+    /// Reads the files in the order in which they are named, and not in that of their runs' starts. Those of a folder come first.
+    pub fn in_named_order(mut self) -> Self {
+        self.keeps_named_order = true;
         self
     }
 
@@ -160,19 +169,28 @@ impl Options {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
         let takes = if self.csv.is_accepted { Takes::Anything } else { Takes::RecordingsAndTextLogs };
         let opened = folder::open_all(&paths, takes, &*self.observer);
-        self.gather(opened, takes)
+        self.gather(opened, takes, &paths)
     }
 
     /// Opens the recording that a recorder writes at `live`, with the numbered ones beside it, as they are at
     /// one moment. Links and other kinds of file are passed over, and there need not be any file at all.
     pub fn open_recordings_at(self, live: impl AsRef<Path>) -> Result<Files, Error> {
         let opened = folder::open_family(live.as_ref(), &*self.observer);
-        self.gather(opened, Takes::Recordings)
+        self.gather(opened, Takes::Recordings, &[])
     }
 
-    fn gather(self, opened: Vec<Result<Found, Error>>, takes: Takes) -> Result<Files, Error> {
+    fn gather(
+        self,
+        opened: Vec<Result<Found, Error>>,
+        takes: Takes,
+        named: &[PathBuf],
+    ) -> Result<Files, Error> {
         let files = opened.into_iter().collect::<Result<_, _>>()?;
-        let inputs = gather::gather(files, takes, &self.csv, &*self.observer)?;
+        let mut inputs = gather::gather(files, takes, &self.csv, &*self.observer)?;
+        if self.keeps_named_order {
+            let places: HashMap<&Path, usize> = named.iter().map(PathBuf::as_path).zip(0..).collect();
+            inputs.sort_by_key(|input| places.get(input.path()).copied());
+        }
         Ok(Files {
             share: 0..inputs.len(),
             inputs: inputs.into(),

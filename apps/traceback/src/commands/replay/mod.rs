@@ -8,6 +8,7 @@ mod columns;
 mod player;
 mod recordings;
 mod rhythms;
+mod side_by_side;
 mod tape;
 mod tracks;
 
@@ -18,7 +19,7 @@ use anyhow::Result;
 use super::events;
 use super::rules_file::RulesArgs;
 use super::time_range::TimeRange;
-use crate::reading::TableArgs;
+use crate::reading::{self, TableArgs};
 pub use columns::match_columns;
 pub use player::{Setup, TrackSetup, play_each_run, wanted_columns};
 use recordings::Recordings;
@@ -46,5 +47,6 @@ pub fn run(args: &Args) -> Result<()> {
     let recordings = Recordings::make(args)?;
     let mut listing = events::Args::of(recordings.paths().to_vec());
     listing.json = args.json;
-    events::run(&listing)
+    // Hosts that are replayed side by side may start in any order.
+    events::list(&listing, &reading::open_in_order(recordings.paths())?)
 }

@@ -8,18 +8,22 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use anyhow::{Result, bail};
 use tempfile::TempDir;
 use traceback_engine::Stats;
-use traceback_read::Run;
+use traceback_read::{Files, Run};
 use traceback_rules::Options;
 use tracing::warn;
 
 use super::Args;
 use super::player::{Setup, play_each_run};
 use super::rhythms::Rhythms;
+use super::side_by_side;
 use super::tracks::{LeftOut, tracks_for};
 use crate::commands::rules_file::{RulesArgs, for_data};
 use crate::export::Destination;
 use crate::reading;
 use crate::usage::usage;
+
+/// Each host that is being replayed has a history of its own. Past this depth times counters, which takes 32 MB, they go one at a time.
+const MOST_VALUES_SIDE_BY_SIDE: u64 = 2_000_000;
 
 /// A recording for each run of the data. Dropping this deletes them.
 pub struct Recordings {
@@ -49,11 +53,11 @@ impl Recordings {
 
         let mut recordings = Self { folder: tempfile::tempdir()?, paths: Vec::new() };
         let (rhythms, has_copy) = (Rhythms::survey(&files), copy.is_some());
-        let (left_out, runs_begun) = (LeftOut::default(), AtomicUsize::new(0));
-        let shares = files.in_shares(|share| {
-            let mut paths = Vec::new();
+        let runs_begun = AtomicUsize::new(0);
+        let replay = |share: &Files| {
+            let (mut paths, mut left_out) = (Vec::new(), LeftOut::default());
             let stats_by_run = play_each_run(share, |runs| {
-                let tracks = tracks_for(runs, &rhythms, rules_file, rules.period_ns, &left_out)?;
+                let tracks = tracks_for(runs, &rhythms, rules_file, rules.period_ns, &mut left_out)?;
                 let number = runs_begun.fetch_add(1, Relaxed);
                 if has_copy && number > 0 {
                     return Err(usage(
@@ -65,7 +69,11 @@ impl Recordings {
                 Ok(Setup { tracks, recording: File::create(path)? })
             })?;
             anyhow::Ok(Replayed { paths, stats_by_run })
-        })?;
+        };
+        let history_values = rules.depth.saturating_mul(rules.counters.len() as u64);
+        let goes_in_turn = has_copy || history_values > MOST_VALUES_SIDE_BY_SIDE;
+        let shares =
+            if goes_in_turn { vec![replay(&files)?] } else { side_by_side::each_share(&files, replay)? };
         let mut stats_by_run = Vec::new();
         for share in shares {
             recordings.paths.extend(share.paths);

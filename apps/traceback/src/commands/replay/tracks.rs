@@ -4,7 +4,6 @@
 //! it: at its own track's period in a recording, and in a table at every row, unless most of its cells are empty.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 use traceback_columns::{look_up, matches_of};
@@ -25,16 +24,14 @@ const MAX_NAMED: usize = 4;
 /// The optional counters that the user has been told are missing, so that many runs and devices share one warning.
 #[derive(Default)]
 pub struct LeftOut {
-    /// Several hosts may be replayed at once.
-    names: Mutex<HashSet<String>>,
+    names: HashSet<String>,
 }
 
 impl LeftOut {
     /// Warns of those among `columns` that no earlier warning has covered.
-    fn report(&self, columns: &[&Counter]) {
+    fn report(&mut self, columns: &[&Counter]) {
         let names = columns.iter().map(|column| column.name.as_str());
-        let mut covered = self.names.lock().unwrap_or_else(PoisonError::into_inner);
-        let new: Vec<&str> = names.filter(|&name| covered.insert(name.to_owned())).collect();
+        let new: Vec<&str> = names.filter(|&name| self.names.insert(name.to_owned())).collect();
         let listed = match new.len() {
             0 => return,
             1..=MAX_NAMED => new.join(", "),
@@ -120,7 +117,7 @@ impl<'a> Data<'a> {
     }
 
     /// The rules of `file` for this data.
-    fn rules(&self, file: &RulesArgs, reported: &LeftOut) -> Result<RuleSet> {
+    fn rules(&self, file: &RulesArgs, reported: &mut LeftOut) -> Result<RuleSet> {
         let first = self.runs[0];
         let period_of = |counter: &Counter| self.find(counter).map(|found| self.period_ns(&found));
         let period_ns = first.track().is_none().then(|| self.base_period_ns(first));
@@ -151,7 +148,7 @@ pub fn tracks_for(
     rhythms: &Rhythms,
     file: &RulesArgs,
     period_ns: u64,
-    left_out: &LeftOut,
+    left_out: &mut LeftOut,
 ) -> Result<Vec<TrackSetup>> {
     if let [run] = runs
         && let data_period_ns = rhythms.shortest_period_ns().unwrap_or(run.period_ns())
