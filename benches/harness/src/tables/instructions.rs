@@ -34,9 +34,14 @@ struct Runs {
 
 impl Runs {
     fn of(kit: &Kit, workload: Workload, runner: Runner) -> Result<Self> {
+        // The baseline does the same for every sample at any depth, so a small job will do. Our work comes in blocks.
+        let (workload, samples) = if runner == Runner::Ours {
+            (workload, 16_384)
+        } else {
+            (Workload { depth: 512, ..workload }, 1024)
+        };
+        workload.prepare(kit)?;
         let short_samples = workload.depth + 512;
-        // The baseline does the same for every sample, but our work comes in blocks, and needs more samples to even out.
-        let samples = if runner == Runner::Ours { 32_768 } else { 2048 };
         let trace = |samples| {
             let trace = Trace::of(&mut workload.command(kit, runner, samples)?)?;
             if runner == Runner::Ours {
@@ -77,7 +82,6 @@ pub fn print(arm_folder: &Path) -> Result<()> {
     for (name, workload) in CASES {
         let (mut cells, mut ratios) = (Vec::new(), Vec::new());
         for kit in [&x86, &arm] {
-            workload.prepare(kit)?;
             let baseline = Runs::of(kit, workload, Runner::Baseline)?.for_each_sample();
             let ours = last_on_arm.insert(Runs::of(kit, workload, Runner::Ours)?).for_each_sample();
             cells.extend([baseline, ours, baseline / ours].map(figure));
