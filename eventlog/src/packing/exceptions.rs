@@ -77,9 +77,11 @@ impl Search<'_> {
         let rows = self.cells.len();
         let mut crowd = Crowd { count: rows - 1, bits: self.bits };
         while crowd.count > 0 {
-            let bytes_to_spare =
-                bytes_of(rows, self.bits) - self.bytes_to_beat + place_bytes(rows, rows - crowd.count);
-            let least_high_bits = (8 * bytes_to_spare / crowd.count).max(self.bits - crowd.bits) + 1;
+            // A cut spares each cell of its crowd the high bits. To win, that must make up for the exceptions' places, and
+            // for all that the best so far spares. And only a cut that is narrower than this crowd is new.
+            let best_saving = bytes_of(rows, self.bits) - self.bytes_to_beat;
+            let bits_to_make_up = 8 * (best_saving + place_bytes(rows, rows - crowd.count));
+            let least_high_bits = 1 + (bits_to_make_up / crowd.count).max(self.bits - crowd.bits);
             let Some(low_bits) = self.bits.checked_sub(least_high_bits) else { return };
             crowd = Crowd::within(low_bits, self.cells, &distance);
             let cut = Exceptions { low_bits: crowd.bits, count: rows - crowd.count, usually_ones };

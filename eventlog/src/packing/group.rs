@@ -27,7 +27,7 @@ use super::squeeze::squeeze;
 use super::strip::{Strip, Sweep};
 use super::tag::{Reference, Tag};
 
-/// About how many words a group holds. Short groups stay in the L1 cache between the two passes.
+/// About how many words a group holds. With so few, it stays in the L1 cache while its strips are packed.
 const GROUP_WORDS: usize = 3072;
 /// However wide the rows are, a group has room for so many, or its tags would cost too much.
 const LEAST_CAPACITY: usize = 64;

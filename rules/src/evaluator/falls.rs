@@ -3,8 +3,8 @@
 //! A running total hardly ever falls, and while it does not, the screen can bound a whole chunk's rises from
 //! four rows. Finding falls takes only the new rows, which are in the near caches.
 //!
-//! A word's *step* is its difference from the word above, wrapping. A [`Trail`] only ORs the steps together. If none has
-//! 57 bits or more, the 64 steps of a chunk cannot go all the way round, so a word that ends no lower than it began has
+//! A word's *step* is its difference from the word above, wrapping. A [`Trail`] only ORs the steps together. If each is
+//! below 2^57, the 64 steps of a chunk cannot go all the way round, so a word that ends no lower than it began has
 //! never fallen. A larger step is taken for a fall, which errs on the safe side.
 
 use super::chunk::CHUNK_ROWS;

@@ -8,6 +8,8 @@ use super::ffi::Batch;
 
 /// By so many samples the count may differ from what the time gives, since a query takes a while itself.
 const TOLERANCE: u64 = 4;
+/// The device's clock drifts from the host's, so after so many samples only a shorter reply will do.
+const MOST_ON_TRUST: u64 = 8192;
 
 /// What a query may have left in the ring.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +49,7 @@ impl Backlog {
         }
         let taken = self.emptied_ns.and_then(|then| now_ns.checked_sub(then)).map(|ns| ns / self.period_ns);
         match taken {
+            _ if self.samples_since > MOST_ON_TRUST => Left::Any,
             Some(taken) if taken.abs_diff(self.samples_since) <= TOLERANCE => Left::AtMost(2 * TOLERANCE),
             _ => Left::Any,
         }
@@ -85,8 +88,8 @@ mod tests {
     }
 
     #[test]
-    fn a_steady_pace_takes_one_query_for_each_poll() {
-        assert_eq!(poll(100, 200, 255).queries, 101);
+    fn a_steady_pace_takes_one_query_for_nearly_each_poll() {
+        assert_eq!(poll(100, 200, 255).queries, 103);
     }
 
     #[test]

@@ -136,7 +136,7 @@ fn cells_of(Rung { asked_ns, outcome }: &Rung) -> Vec<String> {
             run.samples.to_string(),
             run.lost.to_string(),
             format!("{:.2}%", run.cpu_share * 100.0),
-            said_grade(run.grade()).to_owned(),
+            said_result(run),
         ],
         Outcome::AsAbove { period_ns } => without_run(said_ns(*period_ns), "as above".to_owned()),
         Outcome::Refused(_) => without_run(none(), "refused".to_owned()),
@@ -147,13 +147,15 @@ fn cells_of(Rung { asked_ns, outcome }: &Rung) -> Vec<String> {
     [said_ns(*asked_ns)].into_iter().chain(cells).collect()
 }
 
-fn said_grade(grade: Grade) -> &'static str {
-    match grade {
-        Grade::Held => "held",
-        Grade::Failed => "the device failed",
-        Grade::Lost => "lost samples",
-        Grade::Behind => "fell behind",
-        Grade::Ahead => "samples came faster than real time",
+fn said_result(run: &Run) -> String {
+    let percent_lost = 100.0 * run.lost as f64 / run.samples.saturating_add(run.lost).max(1) as f64;
+    match run.grade() {
+        Grade::Held => "held".to_owned(),
+        Grade::Failed => "the device failed".to_owned(),
+        // A busy host misses a few deadlines at any period, and the share tells that from a period that is too short.
+        Grade::Lost => format!("not held: {percent_lost:.3}% are missing"),
+        Grade::Behind => "fell behind".to_owned(),
+        Grade::Ahead => "samples came faster than real time".to_owned(),
     }
 }
 

@@ -15,7 +15,7 @@ const LAST_RESORT: Duration = Duration::from_millis(4800);
 
 /// A signal has asked the program to stop. Whatever holds the device releases it as this error passes.
 #[derive(Debug, thiserror::Error)]
-#[error("interrupted; the device has been released")]
+#[error("interrupted; nothing is left running or owned")]
 pub struct Interrupted;
 
 pub struct Progress {
