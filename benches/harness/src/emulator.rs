@@ -14,7 +14,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-/// The flags that make qemu log every block to stdout, which the programs under test do not use.
+/// The flags that make qemu log every block to stdout. The few lines that a program prints there are passed over.
 pub const LOG_FLAGS: &str = "-d in_asm,exec,nochain -D /dev/stdout";
 
 #[derive(Default)]

@@ -8,21 +8,23 @@ use anyhow::{Context, Result, ensure};
 
 use crate::emulator::{Block, LOG_FLAGS, Trace};
 use crate::kit::Kit;
-use crate::process;
 use crate::table::{self, figure};
 use crate::traffic::Traffic;
 use crate::workload::{Runner, Workload};
+use crate::{past, process};
 
 /// Of LLVM's models, this one is the nearest to the Cortex-A78: four integer pipes, three for loads, and two for vectors.
 const MODEL: &str = "neoverse-n2";
 /// A function is listed if it has at least one instruction in so many.
 const LEAST_SHARE: f64 = 50.0;
 
-const CASES: [(&str, Workload); 4] = [
+const CASES: [(&str, Workload); 3] = [
     ("Quiet", Workload::QUIET),
-    ("Every row to the recording alone", Workload::RECORDING),
-    ("The same, in bursts", Workload { traffic: Traffic::Bursts, lap_rows: 4096, ..Workload::RECORDING }),
-    ("Every row to both files", Workload::STORM),
+    (
+        "Every row to the recording, in bursts",
+        Workload { traffic: Traffic::Bursts, lap_rows: 4096, ..Workload::RECORDING },
+    ),
+    ("Every row to the recording", Workload::RECORDING),
 ];
 
 /// A short run and a long one, whose difference leaves out the start and the exit.
@@ -54,6 +56,16 @@ impl Runs {
             long: trace(short_samples + samples)?,
             samples: samples as f64,
         })
+    }
+
+    /// Those of `verify`, which unpacks every row.
+    fn of_reading(kit: &Kit) -> Result<Self> {
+        const SAMPLES: u64 = 16_384;
+        let trace = |samples| {
+            past::write(kit, "past.tbr", "host", samples)?;
+            Trace::of(&mut kit.traceback("verify past.tbr"))
+        };
+        Ok(Self { short: trace(SAMPLES)?, long: trace(2 * SAMPLES)?, samples: SAMPLES as f64 })
     }
 
     fn for_each_sample(&self) -> f64 {
@@ -90,7 +102,8 @@ pub fn print(arm_folder: &Path) -> Result<()> {
         cells.push(figure(ratios[1] / ratios[0]));
         table::row(name, &cells);
     }
-    print_estimates(&arm, &last_on_arm.context("nothing was counted")?)
+    print_estimates("Recording on Arm", &arm, &last_on_arm.context("nothing was counted")?)?;
+    print_estimates("Unpacking bursts on Arm", &arm, &Runs::of_reading(&arm)?)
 }
 
 /// What one function does for each sample.
@@ -101,7 +114,7 @@ struct Load {
     cycles: f64,
 }
 
-fn print_estimates(kit: &Kit, runs: &Runs) -> Result<()> {
+fn print_estimates(title: &str, kit: &Kit, runs: &Runs) -> Result<()> {
     let blocks = runs.busy_blocks();
     let mut loads: HashMap<&str, Load> = HashMap::new();
     for ((block, rate), cycles) in blocks.iter().zip(cycles_of(kit, &blocks)?) {
@@ -114,10 +127,7 @@ fn print_estimates(kit: &Kit, runs: &Runs) -> Result<()> {
     let mut loads = Vec::from_iter(loads);
     loads.retain(|(_, load)| load.instructions * LEAST_SHARE >= runs.for_each_sample());
     loads.sort_by(|(_, one), (_, other)| other.cycles.total_cmp(&one.cycles));
-    table::begin(
-        "The last of those on Arm, for each sample",
-        "Function | Instructions | Of them NEON | Cycles (estimate)",
-    );
+    table::begin(title, "Function | Instructions | Of them NEON | Cycles (estimate)");
     for (function, load) in loads {
         let name = process::output(Command::new("llvm-cxxfilt").arg(function))?;
         table::row(
