@@ -129,11 +129,8 @@ fn print_estimates(title: &str, kit: &Kit, runs: &Runs) -> Result<()> {
     loads.sort_by(|(_, one), (_, other)| other.cycles.total_cmp(&one.cycles));
     table::begin(title, "Function | Instructions | Of them NEON | Cycles (estimate)");
     for (function, load) in loads {
-        let name = process::output(Command::new("llvm-cxxfilt").arg(function))?;
-        table::row(
-            &format!("`{}`", name.trim()),
-            &[load.instructions, load.on_vectors, load.cycles].map(figure),
-        );
+        let name = format!("`{:#}`", rustc_demangle::demangle(function));
+        table::row(&name, &[load.instructions, load.on_vectors, load.cycles].map(figure));
     }
     Ok(())
 }
@@ -156,8 +153,8 @@ fn cycles_of(kit: &Kit, blocks: &[(&Block, f64)]) -> Result<Vec<f64>> {
         source += "# LLVM-MCA-END\n";
     }
     std::fs::write(kit.path("blocks.s"), source)?;
-    let flags = ["-mtriple=aarch64", &format!("-mcpu={MODEL}"), "-all-views=false", "-summary-view"];
-    let report = process::output(Command::new("llvm-mca").args(flags).arg(kit.path("blocks.s")))?;
+    let flags = format!("-mtriple=aarch64 -mcpu={MODEL} -mattr=+aes -all-views=false -summary-view");
+    let report = process::output(Command::new("llvm-mca").args(flags.split(' ')).arg(kit.path("blocks.s")))?;
     let figures = report.lines().filter_map(|line| line.strip_prefix("Block RThroughput:"));
     let cycles = figures.map(|figure| figure.trim().parse()).collect::<Result<Vec<f64>, _>>()?;
     ensure!(cycles.len() == blocks.len(), "llvm-mca left some blocks out");
