@@ -41,3 +41,7 @@ pub(super) struct Bands {
     /// For the rise of a ratio's divisor.
     pub divisor: Band,
 }
+
+impl Bands {
+    pub const ANY: Self = Self { own: Band::ANY, divisor: Band::ANY };
+}

@@ -48,8 +48,11 @@ pub(super) struct Judge {
     lack: Option<Lack>,
     /// Whether the latest row matched.
     last_matched: bool,
-    /// While rows stay in these bands the latest verdict stands, or its lack. With `None`, every row must be compared.
-    bands: Option<Bands>,
+    /// While rows stay in these bands the latest verdict stands, or its lack.
+    bands: Bands,
+    /// Without bands, every row must be compared, and `bands` asks nothing of the screen. (An `Option` would do, but
+    /// valgrind objects to the code that compares two of those.)
+    has_bands: bool,
     /// Whether the screen has found that a row of this chunk may be outside the band.
     stirred: bool,
     /// The measure furthest past the threshold in the open event. Only a rule's first judge keeps one, and it
@@ -69,7 +72,8 @@ impl Judge {
             has_missed_a_value: false,
             lack: None,
             last_matched: false,
-            bands: None,
+            bands: Bands::ANY,
+            has_bands: false,
             stirred: false,
             peak: None,
             peak_candidates: RowSet::EMPTY,
@@ -92,16 +96,24 @@ impl Judge {
 
     /// Whether the latest verdict holds for all of this chunk, with no new peak.
     pub fn is_calm(&self) -> bool {
-        !self.stirred && self.bands.is_some()
+        !self.stirred && self.has_bands
     }
 
-    pub fn bands(&self) -> Option<Bands> {
+    pub fn bands(&self) -> Bands {
         self.bands
+    }
+
+    pub fn has_bands(&self) -> bool {
+        self.has_bands
+    }
+
+    fn set_bands(&mut self, bands: Option<Bands>) {
+        (self.bands, self.has_bands) = (bands.unwrap_or(Bands::ANY), bands.is_some());
     }
 
     /// The band that this condition needs of `probe`. One that has no bands needs nothing, because the agenda sees to its rule.
     pub fn band_on(&self, probe: usize) -> Band {
-        let Some(Bands { own, divisor }) = self.bands else { return Band::ANY };
+        let Bands { own, divisor } = self.bands;
         // A counter may be its own divisor.
         let own = if self.probes.own == probe { own } else { Band::ANY };
         if self.probes.divisor == Some(probe) { own.intersection(divisor) } else { own }
@@ -144,7 +156,7 @@ impl Judge {
             self.stirred = false;
             self.last_matched = verdicts.matched.contains(chunk.last_row());
             let has_values = verdicts.known.contains(chunk.last_row()) || self.lack == Some(Lack::Divisor);
-            self.bands = if has_values { self.standing_bands(chunk, back) } else { None };
+            self.set_bands(if has_values { self.standing_bands(chunk, back) } else { None });
             verdicts
         };
         self.peak_candidates = verdicts.matched;
@@ -259,8 +271,8 @@ impl Judge {
     /// After the chunk's last flip, takes the remaining rows into the peak, and fits the band to it.
     pub fn settle_peak(&mut self, chunk: &Chunk, back: &LookBack) {
         self.raise_peak(chunk, back, chunk.all());
-        if self.bands.is_some() {
-            self.bands = self.standing_bands(chunk, back);
+        if self.has_bands {
+            self.set_bands(self.standing_bands(chunk, back));
         }
     }
 

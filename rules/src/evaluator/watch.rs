@@ -103,7 +103,7 @@ impl Watch {
         }
         // A verdict against the rule's state flips it in the end, even if no row ever leaves its band.
         let run_under_way = verdicts.matched.contains(chunk.last_row()) != self.runs.in_event();
-        if run_under_way || self.judges.iter().any(|judge| judge.bands().is_none()) {
+        if run_under_way || self.judges.iter().any(|judge| !judge.has_bands()) {
             return NextVisit::NextChunk;
         }
         NextVisit::WhenStirred
