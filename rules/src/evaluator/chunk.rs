@@ -14,11 +14,6 @@ use super::sets::RowSet;
 /// The most rows in a chunk.
 pub(super) const CHUNK_ROWS: usize = RowSet::CAPACITY;
 
-/// The words in a core's nearest cache, on the smallest of our CPUs.
-const CACHE_WORDS: usize = 4096;
-/// The places in that cache that any one address can go to. So many rows never push each other out.
-const LEAST_SWEEP_ROWS: usize = 8;
-
 /// New rows, in the ring that holds the rows before them. Sample numbers rise from row to row.
 #[derive(Clone, Debug)]
 pub struct Block<'a> {
@@ -92,20 +87,6 @@ impl<'a> Chunk<'a> {
     #[inline(always)]
     pub fn rows(&self) -> ChunksExact<'a, u64> {
         self.words.chunks_exact(self.width)
-    }
-
-    /// The chunk in *sweeps*: parts that stay in the nearest cache while one strip after another goes down them.
-    ///
-    /// Most chunks are one sweep. But where a row's length is a multiple of 1 KiB, a column's words all compete for the
-    /// same few places in the cache, and 64 of them would push each other out.
-    #[inline(always)]
-    pub fn sweeps(&self) -> impl Iterator<Item = Self> {
-        let rows = (CACHE_WORDS >> self.width.trailing_zeros()).max(LEAST_SWEEP_ROWS);
-        (0..self.len).step_by(rows).map(move |row| {
-            let len = rows.min(self.len - row);
-            let words = &self.words[row * self.width..(row + len) * self.width];
-            Self { words, len, first: self.first + row, held: self.held + row, ..*self }
-        })
     }
 
     #[inline]

@@ -120,12 +120,17 @@ pub(super) trait Lanes: Copy {
     fn load(words: &[u64]) -> Self;
     /// Asks for the word at `index` to be cached. It need not exist.
     fn prefetch(_words: &[u64], _index: usize) {}
-    /// The same for the nearest cache.
-    fn prefetch_near(_words: &[u64], _index: usize) {}
+    /// Stores to the first [`Lanes::COUNT`] words.
+    fn store(self, words: &mut [u64; MAX_LANES]);
     /// Subtracts, wrapping.
     fn sub(self, other: Self) -> Self;
     fn or(self, other: Self) -> Self;
     fn xor(self, other: Self) -> Self;
+    /// Gives `if_ones` in the lanes that are all ones, and `if_zeros` in those that are all zeros.
+    fn choose(self, if_ones: Self, if_zeros: Self) -> Self;
+    /// Gives a word that is no less than either. Neither AVX2 nor NEON can take the greater of two words in one step, so
+    /// they take the greater of each half. That is exact where the high halves are equal, and otherwise too large by under 2^32.
+    fn ceiling(self, other: Self) -> Self;
     /// Flags the lanes that are greater than those of `other`, as unsigned words. Both must be biased.
     fn above(self, other: Self) -> Self;
     fn flagged(self) -> LaneSet;
@@ -156,6 +161,21 @@ impl Lanes for u64 {
     #[inline(always)]
     fn load(words: &[u64]) -> Self {
         words[0]
+    }
+
+    #[inline(always)]
+    fn store(self, words: &mut [u64; MAX_LANES]) {
+        words[0] = self;
+    }
+
+    #[inline(always)]
+    fn choose(self, if_ones: Self, if_zeros: Self) -> Self {
+        if self == 0 { if_zeros } else { if_ones }
+    }
+
+    #[inline(always)]
+    fn ceiling(self, other: Self) -> Self {
+        self.max(other)
     }
 
     #[inline(always)]
@@ -233,10 +253,18 @@ mod avx2 {
         }
 
         #[inline(always)]
-        fn prefetch_near(words: &[u64], index: usize) {
-            // SAFETY: a prefetch never faults, whatever its address.
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(words.as_ptr().wrapping_add(index).cast()) }
+        fn store(self, words: &mut [u64; MAX_LANES]) {
+            // SAFETY: AVX2 exists, the array has four words, and this store needs no alignment.
+            unsafe { _mm256_storeu_si256(words.as_mut_ptr().cast(), self.0) }
         }
+
+        #[inline(always)]
+        fn choose(self, if_ones: Self, if_zeros: Self) -> Self {
+            // SAFETY: AVX2 exists (see `Quad`).
+            Self(unsafe { _mm256_blendv_epi8(if_zeros.0, if_ones.0, self.0) })
+        }
+
+        binary!(ceiling: _mm256_max_epu32);
 
         binary!(sub: _mm256_sub_epi64, or: _mm256_or_si256, xor: _mm256_xor_si256, above: _mm256_cmpgt_epi64);
 
@@ -261,6 +289,12 @@ mod neon {
     pub(super) struct Quad {
         low: uint64x2_t,
         high: uint64x2_t,
+    }
+
+    #[inline]
+    #[target_feature(enable = "neon")]
+    fn greater_halves(one: uint64x2_t, other: uint64x2_t) -> uint64x2_t {
+        vreinterpretq_u64_u32(vmaxq_u32(vreinterpretq_u32_u64(one), vreinterpretq_u32_u64(other)))
     }
 
     /// Defines each named method of two vectors as one intrinsic.
@@ -296,13 +330,26 @@ mod neon {
         }
 
         #[inline(always)]
-        fn prefetch_near(words: &[u64], index: usize) {
-            let address = words.as_ptr().wrapping_add(index);
-            // SAFETY: a prefetch never faults, whatever its address, and changes nothing.
+        fn store(self, words: &mut [u64; MAX_LANES]) {
+            // SAFETY: NEON exists, and each store writes two of the array's four words.
             unsafe {
-                std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
+                vst1q_u64(words.as_mut_ptr(), self.low);
+                vst1q_u64(words[2..].as_mut_ptr(), self.high);
             }
         }
+
+        #[inline(always)]
+        fn choose(self, if_ones: Self, if_zeros: Self) -> Self {
+            // SAFETY: NEON exists (see `Quad`).
+            unsafe {
+                Self {
+                    low: vbslq_u64(self.low, if_ones.low, if_zeros.low),
+                    high: vbslq_u64(self.high, if_ones.high, if_zeros.high),
+                }
+            }
+        }
+
+        binary!(ceiling: greater_halves);
 
         binary!(sub: vsubq_u64, or: vorrq_u64, xor: veorq_u64, above: vcgtq_u64);
 

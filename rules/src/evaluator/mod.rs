@@ -41,6 +41,7 @@ mod sets;
 mod sight;
 mod steps;
 mod strip;
+mod survey;
 mod warm_up;
 mod watch;
 mod wiring;

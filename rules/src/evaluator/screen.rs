@@ -97,17 +97,16 @@
 //! may be negative. If the top bits differ, the lane is flagged regardless. A flag is a lane's top bit, so
 //! that takes only ORing in `new ^ old`.
 
-use std::collections::BTreeSet;
-
 use traceback_rows::Layout;
 
 use super::band::Band;
 use super::chunk::Chunk;
 use super::falls::Falls;
-use super::lanes::{Backend, Cover, Job, Lanes};
+use super::lanes::{Backend, Job, Lanes};
 use super::look_back::{LookBack, Reach};
 use super::sets::LaneSet;
-use super::strip::{Strip, Survey};
+use super::strip::Strip;
+use super::survey::Survey;
 use crate::window::Side;
 
 /// Every value that a word can hold.
@@ -127,29 +126,26 @@ pub(super) struct Probe {
 
 /// The probes that share a window.
 struct Group {
-    quantity: Quantity,
-    /// In a group of values this is never aimed or read.
     back: LookBack,
     strips: Vec<Strip>,
 }
 
-#[derive(Clone, Copy)]
-enum Quantity {
-    Values,
-    Rises,
-}
-
 /// Where in the screen a probe's band is kept.
 #[derive(Clone, Copy)]
-struct Place {
-    group: usize,
-    strip: usize,
-    lane: usize,
+enum Place {
+    /// The probe is on a value, and has the same index there.
+    Survey,
+    Rise {
+        group: usize,
+        strip: usize,
+        lane: usize,
+    },
 }
 
 pub(super) struct Screen {
     backend: Backend,
-    /// The first is that of the values, and all others are of rises.
+    survey: Survey,
+    /// The first stands for the values. It has no strips, and its look-back is never aimed or read.
     groups: Vec<Group>,
     falls: Falls,
     /// The place of each probe.
@@ -163,12 +159,18 @@ impl Screen {
         let width = layout.width();
         // One counter makes a row narrower than a vector, and leaves a vector nothing to gain.
         let backend = if width < backend.lanes() { Backend::PORTABLE } else { backend };
-        let mut screen = Self { backend, groups: Vec::new(), falls: Falls::new(width), places: Vec::new() };
         let (on_values, on_rises) = probes.split_at(probes.partition_point(|probe| probe.window.is_none()));
+        let values: Vec<usize> = on_values.iter().map(|probe| probe.word).collect();
         let totals = on_rises.iter().map(|probe| probe.word).collect();
-        screen.add_group(on_values, &totals, width);
+        let mut screen = Self {
+            backend,
+            survey: Survey::new(&values, &totals, backend, width),
+            groups: vec![Group { back: LookBack::new(0), strips: Vec::new() }],
+            falls: Falls::new(width),
+            places: vec![Place::Survey; values.len()],
+        };
         for sharing in on_rises.chunk_by(|one, other| one.window == other.window) {
-            screen.add_group(sharing, &BTreeSet::new(), width);
+            screen.add_group(sharing, width);
         }
         for (index, probe) in probes.iter().enumerate() {
             if layout.mask_words().contains(&probe.word) {
@@ -178,27 +180,19 @@ impl Screen {
         screen
     }
 
-    /// Adds the next `probes`, which all have the same window. Its strips also watch the words in `totals` for falls.
-    fn add_group(&mut self, probes: &[Probe], totals: &BTreeSet<usize>, width: usize) {
-        let probed: BTreeSet<usize> = probes.iter().map(|probe| probe.word).collect();
+    /// Adds the next `probes`, which are on rises over the same window.
+    fn add_group(&mut self, probes: &[Probe], width: usize) {
         let mut strips = Vec::new();
-        for Cover { start, lanes } in self.backend.cover(probed.union(totals).copied(), width) {
-            let mut strip = Strip::new(Cover { start, lanes: LaneSet::EMPTY });
-            for lane in lanes {
-                if totals.contains(&(start + lane)) {
-                    strip.totals.insert(lane);
-                }
-                if probed.contains(&(start + lane)) {
-                    strip.cover.lanes.insert(lane);
-                    strip.probes[lane] = self.places.len();
-                    self.places.push(Place { group: self.groups.len(), strip: strips.len(), lane });
-                }
+        for cover in self.backend.cover(probes.iter().map(|probe| probe.word), width) {
+            let mut strip = Strip::new(cover);
+            for lane in cover.lanes {
+                strip.probes[lane] = self.places.len();
+                self.places.push(Place::Rise { group: self.groups.len(), strip: strips.len(), lane });
             }
             strips.push(strip);
         }
         let window = probes.first().and_then(|probe| probe.window);
-        let quantity = if window.is_some() { Quantity::Rises } else { Quantity::Values };
-        self.groups.push(Group { quantity, back: LookBack::new(window.unwrap_or(0)), strips });
+        self.groups.push(Group { back: LookBack::new(window.unwrap_or(0)), strips });
     }
 
     pub fn backend(&self) -> Backend {
@@ -206,7 +200,10 @@ impl Screen {
     }
 
     pub fn group_of(&self, probe: usize) -> usize {
-        self.places[probe].group
+        match self.places[probe] {
+            Place::Survey => 0,
+            Place::Rise { group, .. } => group,
+        }
     }
 
     /// A group's look-back, with every old row found. `chunk` is the one last checked.
@@ -218,28 +215,28 @@ impl Screen {
     }
 
     pub fn set_band(&mut self, probe: usize, band: Band) {
-        let Place { group, strip, lane } = self.places[probe];
-        let group = &mut self.groups[group];
-        let band = band.intersection(match group.quantity {
-            Quantity::Values => ALL_VALUES,
-            Quantity::Rises => TRUSTED_RISES,
-        });
-        // A band of values holds the latest value, so it is never empty. A band of rises can be: the latest rise
-        // may be too large to trust, or may differ between conditions that use different sides of a gap.
-        group.strips[strip].set_band(lane, if band.is_empty() { NO_RISE } else { band });
+        match self.places[probe] {
+            // A band of values holds the latest value, so it is never empty.
+            Place::Survey => self.survey.set_band(probe, band.intersection(ALL_VALUES)),
+            // A band of rises can be: the latest rise may be too large to trust, or may differ between conditions that
+            // use different sides of a gap.
+            Place::Rise { group, strip, lane } => {
+                let band = band.intersection(TRUSTED_RISES);
+                self.groups[group].strips[strip].set_band(lane, if band.is_empty() { NO_RISE } else { band });
+            }
+        }
     }
 
     /// Calls `stir`, once or more, with each probe that some row may have taken out of its band. It must see every chunk.
     #[inline]
     pub fn check(&mut self, chunk: &Chunk, stir: impl FnMut(usize)) {
-        self.backend.run(Check { groups: &mut self.groups, falls: &mut self.falls, chunk, stir });
+        self.backend.run(Check { screen: self, chunk, stir });
     }
 }
 
 /// The arguments of [`Screen::check`], on their way to the back end.
 struct Check<'a, F> {
-    groups: &'a mut [Group],
-    falls: &'a mut Falls,
+    screen: &'a mut Screen,
     chunk: &'a Chunk<'a>,
     stir: F,
 }
@@ -247,20 +244,10 @@ struct Check<'a, F> {
 impl<F: FnMut(usize)> Job for Check<'_, F> {
     #[inline(always)]
     fn run<V: Lanes>(self) {
-        let Self { groups, falls, chunk, mut stir } = self;
-        let Some((values, rises)) = groups.split_first_mut() else { return };
+        let Self { screen: Screen { survey, groups, falls, .. }, chunk, mut stir } = self;
         falls.begin_chunk(chunk.sample(0));
-        // The very first row has none above it, and is compared with itself.
-        let mut above = chunk.row_at(chunk.held.saturating_sub(1));
-        for sweep in chunk.sweeps() {
-            for strip in &values.strips {
-                let Survey { outside, fallen } = strip.survey::<V>(above, &sweep);
-                strip.stir(outside, &mut stir);
-                falls.note(strip.cover.start, fallen, chunk.last_sample());
-            }
-            above = sweep.row(sweep.last_row());
-        }
-        for Group { back, strips, .. } in rises {
+        survey.check::<V>(chunk, falls, &mut stir);
+        for Group { back, strips } in groups.iter_mut().skip(1) {
             let Some(Reach { oldest, newest }) = back.aim(chunk) else { continue };
             let bound = FourRows {
                 first_new: chunk.row(0),
@@ -352,7 +339,7 @@ mod tests {
             }
             let chunk = Block { ring: &ring, rows: 0..64, held: 0 }.chunk_from(0, layout, timeline).unwrap();
             let mut screen = Screen::new(&[Probe { window: Some(8), word }], layout, Backend::best());
-            assert_eq!(chunk.sweeps().count(), 4);
+
             screen.check(&chunk, |_| {});
             assert_eq!(screen.falls.after::<u64>(0, word).is_empty(), falls_at == 64, "{falls_at}");
         }
