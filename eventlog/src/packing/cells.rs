@@ -34,6 +34,11 @@ impl Cells {
 
     /// The batches that hold so many `rows`.
     #[inline]
+    pub(super) fn batches(&self, rows: usize) -> &[[u32; BATCH]] {
+        &self.0.as_chunks().0[..rows.div_ceil(BATCH)]
+    }
+
+    #[inline]
     pub(super) fn batches_mut(&mut self, rows: usize) -> &mut [[u32; BATCH]] {
         &mut self.0.as_chunks_mut().0[..rows.div_ceil(BATCH)]
     }

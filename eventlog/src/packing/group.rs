@@ -24,7 +24,7 @@ use super::exceptions::Exceptions;
 use super::habit::{GROUPS_PER_REVIEW, Habit};
 use super::split::split;
 use super::squeeze::squeeze;
-use super::strip::{Strip, Sweep};
+use super::strip::{Stretch, Strip};
 use super::tag::{Reference, Tag};
 
 /// About how many words a group holds. With so few, it stays in the L1 cache while its strips are packed.
@@ -139,11 +139,11 @@ impl Group {
     #[inline(always)]
     fn take_strip(&mut self, index: usize, rows: &[u64], rows_before: usize) {
         let (width, first_column) = (self.width, self.first_column_of(index));
-        let sweep = Sweep { rows, count: rows.len() / width, width, first_column, rows_before };
+        let stretch = Stretch { rows, count: rows.len() / width, width, first_column, rows_before };
         if width < LANES {
-            self.strips[index].take::<NARROWEST_WIDTH>(sweep);
+            self.strips[index].take::<NARROWEST_WIDTH>(stretch);
         } else {
-            self.strips[index].take::<LANES>(sweep);
+            self.strips[index].take::<LANES>(stretch);
         }
     }
 
@@ -229,7 +229,7 @@ impl Group {
             }
             let tag_bytes = tag.write(out);
             if tag.bits <= NARROW_BITS {
-                squeeze(&mut self.cells[lane], rows, tag.bits, &mut out[tag_bytes..]);
+                squeeze(&self.cells[lane], rows, tag.bits, &mut out[tag_bytes..]);
             } else {
                 let cells =
                     strip.differences[..rows].iter().map(|row| row.0[lane].wrapping_sub(least) as u64);

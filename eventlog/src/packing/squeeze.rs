@@ -16,7 +16,7 @@ use super::cells::Cells;
 
 /// Writes the lowest `bits` of the first `count` cells, which are at most 128. `out` needs 32 bytes to spare.
 #[inline(always)]
-pub(super) fn squeeze(cells: &mut Cells, count: usize, bits: usize, out: &mut [u8]) {
+pub(super) fn squeeze(cells: &Cells, count: usize, bits: usize, out: &mut [u8]) {
     match bits {
         0 => {}
         1 => {
@@ -25,17 +25,17 @@ pub(super) fn squeeze(cells: &mut Cells, count: usize, bits: usize, out: &mut [u
         }
         #[cfg(any(target_arch = "x86_64", target_feature = "neon"))]
         2..=super::cells::VECTOR_BITS if vector::is_available() => {
-            let batches = cells.batches_mut(count);
-            // Zeros after the last cell keep the unused bits of the last byte the same on every machine.
-            batches.as_flattened_mut()[count..].fill(0);
             // SAFETY: the function needs only the instructions that were just found to be available.
-            unsafe { vector::squeeze(batches, bits, out) };
+            unsafe { vector::squeeze(cells.batches(count), bits, out) };
+            // Whatever came after the last cell was written too, and must not show in the last byte.
+            let (whole_bytes, last_bits) = (count * bits / 8, count * bits % 8);
+            out[whole_bytes] &= (1 << last_bits) - 1;
         }
         _ => squeeze_plainly(cells, count, bits, out),
     }
 }
 
-fn squeeze_plainly(cells: &mut Cells, count: usize, bits: usize, out: &mut [u8]) {
+fn squeeze_plainly(cells: &Cells, count: usize, bits: usize, out: &mut [u8]) {
     bits::write(cells.of(0..count).iter().map(|&cell| cell.into()), bits, out);
 }
 
@@ -186,7 +186,7 @@ mod tests {
             let cells = Cells(std::array::from_fn(|_| random.u32(..)));
             let [fast, plain] = [squeeze, squeeze_plainly].map(|way| {
                 let mut out = vec![0xff; bytes_of(count, bits) + 32];
-                way(&mut cells.clone(), count, bits, &mut out);
+                way(&cells, count, bits, &mut out);
                 out[..bytes_of(count, bits)].to_vec()
             });
             assert_eq!(fast, plain, "{count} cells of {bits} bits");

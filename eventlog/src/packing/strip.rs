@@ -37,7 +37,7 @@ impl Bounds {
 
 /// Some whole rows, and the place of a strip in them and in its group.
 #[derive(Clone, Copy)]
-pub(super) struct Sweep<'a> {
+pub(super) struct Stretch<'a> {
     pub rows: &'a [u64],
     /// How many rows those are.
     pub count: usize,
@@ -47,6 +47,29 @@ pub(super) struct Sweep<'a> {
     pub first_column: usize,
     /// How many of the group's rows came before these.
     pub rows_before: usize,
+}
+
+impl Stretch<'_> {
+    /// Calls `take` with the strip's words in each row, and with that row's one of `slots`.
+    #[cfg(any(target_arch = "x86_64", target_feature = "neon"))]
+    #[inline(always)]
+    fn for_each_row(self, slots: &mut [Aligned], mut take: impl FnMut(&[u64], &mut Aligned)) {
+        /// A turn of a loop costs a third as much as a row does, so it takes several.
+        const ROWS_IN_A_TURN: usize = 4;
+
+        let Self { mut rows, width, first_column, .. } = self;
+        let (turns, last_slots) = slots.as_chunks_mut::<ROWS_IN_A_TURN>();
+        for slots in turns {
+            let several;
+            (several, rows) = rows.split_at(ROWS_IN_A_TURN * width);
+            for (row, slot) in slots.iter_mut().enumerate() {
+                take(&several[row * width + first_column..][..LANES], slot);
+            }
+        }
+        for (row, slot) in last_slots.iter_mut().enumerate() {
+            take(&rows[row * width + first_column..][..LANES], slot);
+        }
+    }
 }
 
 /// A group's differences in four neighbouring columns.
@@ -73,7 +96,8 @@ impl Strip {
         Self { latest, references: latest, moving, bounds: Bounds::NONE, differences }
     }
 
-    /// Forgets its differences, and begins a group below its latest row. The other argument is as the field says.
+    /// Forgets its differences, and begins a group below its latest row. `moving` has all ones for each column whose
+    /// differences are to be steps, and zeros for each whose differences are to be levels.
     #[inline]
     pub fn begin(&mut self, moving: Lanes) {
         (self.references, self.moving, self.bounds) = (self.latest, moving, Bounds::NONE);
@@ -87,27 +111,34 @@ impl Strip {
 
     /// Takes its columns of some rows. `FILLED` is how many lanes hold a column; any other lane means nothing.
     #[inline]
-    pub fn take<const FILLED: usize>(&mut self, sweep: Sweep) {
-        if let Some(last_row) = sweep.count.checked_sub(1) {
-            let words = &sweep.rows[last_row * sweep.width + sweep.first_column..][..FILLED];
+    pub fn take<const FILLED: usize>(&mut self, stretch: Stretch) {
+        if let Some(last_row) = stretch.count.checked_sub(1) {
+            let words = &stretch.rows[last_row * stretch.width + stretch.first_column..][..FILLED];
             self.latest = from_fn(|lane| if lane < FILLED { words[lane] as i64 } else { 0 });
         }
         #[cfg(target_arch = "x86_64")]
         if FILLED == LANES && is_x86_feature_detected!("avx2") {
             // SAFETY: the function needs only AVX2, and this processor was just found to have it.
-            return unsafe { avx2::take(self, sweep) };
+            return unsafe { avx2::take(self, stretch) };
         }
         #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
         if FILLED == LANES {
             // SAFETY: the function needs only NEON, which the whole program is compiled for.
-            return unsafe { neon::take(self, sweep) };
+            return unsafe { neon::take(self, stretch) };
         }
-        self.take_plainly::<FILLED>(sweep);
+        self.take_plainly::<FILLED>(stretch);
+    }
+
+    /// Takes in the `bounds` of some rows, which have so many `rows_before` them in the group.
+    #[cfg(any(target_arch = "x86_64", target_feature = "neon"))]
+    #[inline(always)]
+    fn widen_bounds(&mut self, bounds: Bounds, rows_before: usize) {
+        self.bounds = if rows_before == 0 { bounds } else { self.bounds.joined(bounds) };
     }
 
     #[inline(always)]
-    fn take_plainly<const FILLED: usize>(&mut self, sweep: Sweep) {
-        let Sweep { rows, count, width, first_column, rows_before } = sweep;
+    fn take_plainly<const FILLED: usize>(&mut self, stretch: Stretch) {
+        let Stretch { rows, count, width, first_column, rows_before } = stretch;
         let slots = &mut self.differences[rows_before..rows_before + count];
         // These are copied out of the strip, so that they stay in registers for the whole loop.
         let (mut references, mut bounds) = (self.references, self.bounds);
@@ -132,24 +163,24 @@ mod avx2 {
 
     use bytemuck::{cast, cast_slice, pod_read_unaligned};
 
-    use super::{Aligned, Bounds, LANES, Strip, Sweep};
+    use super::{Aligned, Bounds, Stretch, Strip};
 
     #[inline]
     #[target_feature(enable = "avx2")]
-    pub fn take(strip: &mut Strip, sweep: Sweep) {
-        let Sweep { rows, count, width, first_column, rows_before } = sweep;
+    pub fn take(strip: &mut Strip, stretch: Stretch) {
+        let Stretch { count, rows_before, .. } = stretch;
         let slots = &mut strip.differences[rows_before..rows_before + count];
         let [mut references, moving]: [__m256i; 2] = cast([strip.references, strip.moving]);
-        let (fixed, bias) = (_mm256_andnot_si256(moving, references), _mm256_set1_epi64x(1 << 31));
+        let (fixed, bias) = (references, _mm256_set1_epi64x(1 << 31));
         let (mut least, mut most) = (_mm256_set1_epi64x(u32::MAX.into()), _mm256_setzero_si256());
-        for (row, slot) in rows.chunks_exact(width).zip(slots.iter_mut()) {
-            let words: __m256i = pod_read_unaligned(cast_slice(&row[first_column..first_column + LANES]));
+        stretch.for_each_row(slots, |words, slot| {
+            let words: __m256i = pod_read_unaligned(cast_slice(words));
             let differences = _mm256_sub_epi64(words, references);
             least = _mm256_min_epu32(least, _mm256_add_epi64(differences, bias));
             most = _mm256_max_epu32(most, _mm256_add_epi64(differences, bias));
             *slot = Aligned(cast(differences));
-            references = _mm256_or_si256(_mm256_and_si256(words, moving), fixed);
-        }
+            references = _mm256_blendv_epi8(fixed, words, moving);
+        });
         strip.references = cast(references);
         let is_exact = count > 0 && _mm256_testz_si256(most, _mm256_set1_epi64x(-1 << 32)) == 1;
         let unbiased = |lanes| cast(_mm256_sub_epi64(lanes, bias));
@@ -158,7 +189,7 @@ mod avx2 {
         } else {
             Bounds::of_all(slots)
         };
-        strip.bounds = strip.bounds.joined(bounds);
+        strip.widen_bounds(bounds, rows_before);
     }
 }
 
@@ -169,26 +200,25 @@ mod neon {
 
     use bytemuck::{cast, cast_slice, pod_read_unaligned};
 
-    use super::{Aligned, Bounds, LANES, Strip, Sweep};
+    use super::{Aligned, Bounds, LANES, Stretch, Strip};
 
     #[inline]
     #[target_feature(enable = "neon")]
-    pub fn take(strip: &mut Strip, sweep: Sweep) {
-        let Sweep { rows, count, width, first_column, rows_before } = sweep;
+    pub fn take(strip: &mut Strip, stretch: Stretch) {
+        let Stretch { count, rows_before, .. } = stretch;
         let slots = &mut strip.differences[rows_before..rows_before + count];
         let mut references: [int64x2_t; 2] = cast(strip.references);
         let moving: [uint64x2_t; 2] = cast(strip.moving);
         let (mut least, mut most) = (vdupq_n_s32(i32::MAX), vdupq_n_s32(i32::MIN));
-        for (row, slot) in rows.chunks_exact(width).zip(slots.iter_mut()) {
-            let words: [int64x2_t; 2] =
-                pod_read_unaligned(cast_slice(&row[first_column..first_column + LANES]));
+        stretch.for_each_row(slots, |words, slot| {
+            let words: [int64x2_t; 2] = pod_read_unaligned(cast_slice(words));
             let (low, high) = (vsubq_s64(words[0], references[0]), vsubq_s64(words[1], references[1]));
             let clamped = vqmovn_high_s64(vqmovn_s64(low), high);
             least = vminq_s32(least, clamped);
             most = vmaxq_s32(most, clamped);
             *slot = Aligned(cast([low, high]));
             references = [0, 1].map(|half| vbslq_s64(moving[half], words[half], references[half]));
-        }
+        });
         strip.references = cast(references);
         let is_exact = count > 0 && vminvq_s32(least) > i32::MIN && vmaxvq_s32(most) < i32::MAX;
         let widened = |lanes: int32x4_t| cast::<_, [i32; LANES]>(lanes).map(i64::from);
@@ -197,7 +227,7 @@ mod neon {
         } else {
             Bounds::of_all(slots)
         };
-        strip.bounds = strip.bounds.joined(bounds);
+        strip.widen_bounds(bounds, rows_before);
     }
 }
 
@@ -237,7 +267,7 @@ mod tests {
                     let (count, rows_before) = (part.len(), part.start);
                     take(
                         &mut strip,
-                        Sweep { rows, count, width: WIDTH, first_column: FIRST_COLUMN, rows_before },
+                        Stretch { rows, count, width: WIDTH, first_column: FIRST_COLUMN, rows_before },
                     );
                 }
                 assert!(strip.differences.iter().map(|slot| &slot.0).eq(&expected), "{count} rows, {edge}");

@@ -59,10 +59,8 @@
 //!
 //! # The vector algorithm
 //!
-//! Probes that have the same window, or none, form a *group*, which looks up its old rows once. Within a
-//! group, probes on neighbouring words form a [`Strip`]: four words of the row, which one vector loads, with
-//! a band for each *lane*. (The portable back end has one lane.) With probes on the values in words 2, 3, 5
-//! and 9 of a row of ten:
+//! A vector loads four neighbouring words of a row, one into each *lane*, and such words are a *strip*. (The portable
+//! back end has one lane.) With probes on words 2, 3, 5 and 9 of a row of ten:
 //!
 //! ```text
 //! word     0   1 | 2   3   4   5 | 6   7   8   9 |
@@ -70,12 +68,11 @@
 //!                |  first strip  |  second strip |
 //! ```
 //!
-//! The second strip would pass the row's end if it began at word 9, so it slides left. The strips of values also
-//! cover each word that has a probe on a rise, and look for its falls in the same pass.
+//! The second strip would pass the row's end if it began at word 9, so it slides left. Lanes with no probe are ignored.
 //!
-//! A strip goes down the rows and ORs together a flag for each lane that is outside, with no branch on the
-//! values. It reads the flags once, at the end, and ignores the lanes that have no probe. Three tricks make
-//! the test of a value one subtraction and one comparison, and that of a rise little more.
+//! The [`Survey`] has the strips of values, and looks for the totals' falls in the same pass. Probes on rises that have
+//! the same window form a *group*, which looks up its old rows once, and has a [`Strip`] for each four words. No loop
+//! branches on the values. Three tricks keep each test to a subtraction or two and a comparison.
 //!
 //! **Wrapping subtraction tests both edges at once.** A band is kept as `low` and `span = high - low`. A word
 //! is outside if `word - low`, wrapping, is above `span`, because a word below `low` wraps to a huge number.
@@ -94,7 +91,7 @@
 //! **The top bits show whether a rise can be trusted.** A rise can be negative, so it needs 65 bits, and
 //! `new - old` keeps 64. If the two words have the same top bit, they are less than 2^63 apart, and the
 //! difference read as a signed word is the true rise. The same wrapping test then serves, with a `low` that
-//! may be negative. If the top bits differ, the lane is flagged regardless. A flag is a lane's top bit, so
+//! may be negative. If the top bits differ, the lane is flagged regardless. A *flag* is a lane's top bit, so
 //! that takes only ORing in `new ^ old`.
 
 use traceback_rows::Layout;
@@ -115,6 +112,9 @@ const ALL_VALUES: Band = Band { low: 0, high: u64::MAX as i128 };
 const TRUSTED_RISES: Band = Band { low: -(i64::MAX as i128), high: i64::MAX as i128 };
 /// Stands in for an empty band, which `low` and `span` cannot express: no trusted rise is inside it.
 const NO_RISE: Band = Band::only(i64::MIN as i128);
+
+/// The group of every probe on a value. It has no strips, and its look-back is never aimed or read.
+const VALUES_GROUP: usize = 0;
 
 /// One word of the row, watched as a value or as a rise. Probes sort by their window first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -145,7 +145,7 @@ enum Place {
 pub(super) struct Screen {
     backend: Backend,
     survey: Survey,
-    /// The first stands for the values. It has no strips, and its look-back is never aimed or read.
+    /// [`VALUES_GROUP`], and then one for each window.
     groups: Vec<Group>,
     falls: Falls,
     /// The place of each probe.
@@ -201,7 +201,7 @@ impl Screen {
 
     pub fn group_of(&self, probe: usize) -> usize {
         match self.places[probe] {
-            Place::Survey => 0,
+            Place::Survey => VALUES_GROUP,
             Place::Rise { group, .. } => group,
         }
     }
@@ -247,7 +247,7 @@ impl<F: FnMut(usize)> Job for Check<'_, F> {
         let Self { screen: Screen { survey, groups, falls, .. }, chunk, mut stir } = self;
         falls.begin_chunk(chunk.sample(0));
         survey.check::<V>(chunk, falls, &mut stir);
-        for Group { back, strips } in groups.iter_mut().skip(1) {
+        for Group { back, strips } in &mut groups[VALUES_GROUP + 1..] {
             let Some(Reach { oldest, newest }) = back.aim(chunk) else { continue };
             let bound = FourRows {
                 first_new: chunk.row(0),
@@ -325,24 +325,6 @@ mod tests {
         let mut stirred = Vec::new();
         screen.check(&block.chunk_from(8, layout, timeline).unwrap(), |probe| stirred.push(probe));
         stirred
-    }
-
-    #[test]
-    fn a_fall_is_seen_on_any_row_of_any_sweep() {
-        let (layout, word) = (Layout::plain(254), value_word(7));
-        let timeline = Timeline { period_ns: 1, timing: Timing::Paced };
-        for falls_at in 1..=64 {
-            let mut ring = vec![0; 64 * layout.width()];
-            for (sample, row) in (0..).zip(layout.rows_mut(&mut ring)) {
-                traceback_rows::stamp(row, sample, sample);
-                row[word] = 100 + sample * 10 - if sample >= falls_at { 11 } else { 0 };
-            }
-            let chunk = Block { ring: &ring, rows: 0..64, held: 0 }.chunk_from(0, layout, timeline).unwrap();
-            let mut screen = Screen::new(&[Probe { window: Some(8), word }], layout, Backend::best());
-
-            screen.check(&chunk, |_| {});
-            assert_eq!(screen.falls.after::<u64>(0, word).is_empty(), falls_at == 64, "{falls_at}");
-        }
     }
 
     #[test]

@@ -27,14 +27,14 @@ use super::sets::LaneSet;
 
 /// Any address has at least so many places in the nearest cache, so these rows never push each other out, whatever their width.
 const SWEEP_ROWS: usize = 8;
+/// The width of a row of one counter.
 const NARROWEST_WIDTH: usize = Layout::plain(1).width();
 /// The greatest step that is trusted to be a rise. A chunk of such steps cannot go all the way round, so a word that ends no
 /// lower than it began has never fallen. A larger step is taken for a fall, which errs on the safe side.
 const GREATEST_STEP: u64 = (1 << 63) / CHUNK_ROWS as u64 - 1;
 
-/// Neighbouring words, which one vector surveys. Each array has an entry for each lane.
-#[repr(align(32))]
-#[repr(C)]
+/// Neighbouring words, which one vector surveys. Each array has an entry for each lane, and none crosses a cache line.
+#[repr(C, align(32))]
 struct Strip {
     /// For a value, the lower edge of its band.
     low: [u64; MAX_LANES],
@@ -122,6 +122,7 @@ impl Survey {
         }
     }
 
+    /// Takes `rest`, which are rows of `width` words that follow the row `above`.
     #[inline(always)]
     fn sweep_all<'a, V: Lanes>(&mut self, mut above: &'a [u64], mut rest: &'a [u64], width: usize) {
         while let Some((words, after)) = rest.split_at_checked(SWEEP_ROWS * width) {
@@ -197,5 +198,104 @@ impl Strip {
         let greatest = V::load(&self.greatest);
         V::splat(0).store(&mut self.greatest);
         greatest.biased().above(V::load(&self.limit).biased()).flagged()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use traceback_rows::{Timeline, Timing, value_word};
+
+    use super::super::lanes::Job;
+    use super::*;
+    use crate::Block;
+
+    #[derive(Debug, Default, PartialEq)]
+    struct Found {
+        is_stirred: bool,
+        has_fallen: bool,
+    }
+
+    /// One chunk of rows, in which the last counter is both a value and a total.
+    struct Trial<'a> {
+        backend: Backend,
+        layout: Layout,
+        words: &'a [u64],
+        band: Band,
+        found: &'a mut Found,
+    }
+
+    impl Job for Trial<'_> {
+        fn run<V: Lanes>(self) {
+            let Self { backend, layout, words, band, found } = self;
+            let (width, word) = (layout.width(), value_word(layout.counters() - 1));
+            let mut ring = vec![0; words.len() * width];
+            for (sample, (row, &value)) in (1..).zip(layout.rows_mut(&mut ring).zip(words)) {
+                traceback_rows::stamp(row, sample, sample);
+                row[word] = value;
+            }
+            // The first row is the history, and the chunk is all the others.
+            let timeline = Timeline { period_ns: 1, timing: Timing::Paced };
+            let chunk = Block { ring: &ring, rows: 1..words.len(), held: 1 }.chunk_from(1, layout, timeline);
+            let mut survey = Survey::new(&[word], &layout.value_words().collect(), backend, width);
+            survey.set_band(0, band);
+            let mut falls = Falls::new(width);
+            falls.begin_chunk(0);
+            survey.check::<V>(&chunk.unwrap(), &mut falls, &mut |_| found.is_stirred = true);
+            found.has_fallen = !falls.after::<u64>(0, word).is_empty();
+        }
+    }
+
+    /// What each back end finds, in narrow rows and in wide ones.
+    fn survey(words: &[u64], low: u64, high: u64) -> Vec<Found> {
+        let band = Band { low: low.into(), high: high.into() };
+        let ways =
+            [(Backend::PORTABLE, 1), (Backend::PORTABLE, 5), (Backend::best(), 2), (Backend::best(), 126)];
+        let find = |(backend, counters): (Backend, usize)| {
+            let mut found = Found::default();
+            backend.run(Trial { backend, layout: Layout::plain(counters), words, band, found: &mut found });
+            found
+        };
+        ways.map(find).into()
+    }
+
+    #[test]
+    fn a_fall_or_a_value_outside_is_seen_on_any_row_of_a_chunk_of_any_length() {
+        for (length, odd_one) in (1..=64).flat_map(|length| (0..=length).map(move |row| (length, row))) {
+            let mut words: Vec<u64> = (0..=length as u64).map(|row| 100 + row).collect();
+            words[odd_one] = 99;
+            let is_in_chunk = odd_one > 0;
+            for found in survey(&words, 100, 164) {
+                assert_eq!(found, Found { is_stirred: is_in_chunk, has_fallen: is_in_chunk }, "{words:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_fall_is_seen_however_deep_it_is_and_however_it_is_made_up_for() {
+        let has_fallen = |words: &[u64]| survey(words, 0, u64::MAX).into_iter().map(|found| found.has_fallen);
+        assert!(has_fallen(&[5, 5, 1 << 50, (1 << 63) / 64]).all(|fell| !fell));
+        assert!(has_fallen(&[5, 4, 9]).all(|fell| fell));
+        assert!(has_fallen(&[u64::MAX - 1, 3]).all(|fell| fell));
+        assert!(has_fallen(&[5, 1 << 62, 1 << 63, 3 << 62, 6]).all(|fell| fell));
+    }
+
+    #[test]
+    fn no_value_outside_is_missed_and_a_false_alarm_is_within_32_bits_of_the_edge() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let spread = u64::MAX >> random.u8(..64);
+            let least = random.u64(..=u64::MAX - spread);
+            let words: Vec<u64> = (0..random.usize(2..20)).map(|_| least + random.u64(..=spread)).collect();
+            let low = least.saturating_sub(random.u64(..3));
+            let high =
+                words[1..].iter().max().unwrap().saturating_add_signed(random.i64(-1..2) << random.u8(..40));
+            let is_outside = |margin: u64| words[1..].iter().any(|&word| word.saturating_add(margin) > high);
+            for found in survey(&words, low, high.max(low)).iter().filter(|_| high >= low) {
+                assert!(
+                    found.is_stirred >= is_outside(0) && found.is_stirred <= is_outside(1 << 32),
+                    "{words:?}"
+                );
+            }
+        }
     }
 }
