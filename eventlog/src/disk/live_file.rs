@@ -127,7 +127,12 @@ impl LiveFile {
 
     fn write_at_end(&self, parts: &[&[u8]]) -> io::Result<()> {
         if self.kind == Kind::Recording {
-            return self.file.write_all_at(&parts.concat(), self.written);
+            let mut offset = self.written;
+            for part in parts {
+                self.file.write_all_at(part, offset)?;
+                offset += part.len() as u64;
+            }
+            return Ok(());
         }
         let mut appending: &File = &self.file;
         for part in parts {

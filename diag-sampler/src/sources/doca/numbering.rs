@@ -120,11 +120,14 @@ impl Numbering {
             }
         };
 
-        let mut sample = self.number_of(first.id, first.time_ns(unit_ns).wrapping_add(shift_ns));
-        for row in self.layout.rows_mut(rows) {
+        let first_sample = self.number_of(first.id, first.time_ns(unit_ns).wrapping_add(shift_ns));
+        // The last rows are still in the nearest cache, and the first are the next to be read, so this goes backwards.
+        let rows_backwards = self.layout.rows_mut(rows).rev();
+        let mut sample = first_sample.wrapping_add(rows_backwards.len() as u64);
+        for row in rows_backwards {
+            sample = sample.wrapping_sub(1);
             let time_ns = DeviceHeader::of(row).time_ns(unit_ns).wrapping_add(shift_ns);
             traceback_rows::stamp(row, sample, time_ns);
-            sample = sample.wrapping_add(1);
         }
 
         let newest = &rows[last_at..];

@@ -24,6 +24,8 @@ pub(super) struct DocaSource {
     numbering: Numbering,
     backlog: Backlog,
     clock: ClockEstimate,
+    /// When the latest query returned, if the next is to follow at once. It serves as the time before that one too.
+    hurried_on_ns: Option<u64>,
     /// Something to tell the operator once.
     warning: Option<String>,
 }
@@ -53,6 +55,7 @@ impl DocaSource {
             numbering: Numbering::new(layout, period_ns, context.clock),
             backlog: Backlog::new(period_ns),
             clock: ClockEstimate::new(context.clock, period_ns),
+            hurried_on_ns: None,
             warning: None,
         })
     }
@@ -116,7 +119,7 @@ impl Source for DocaSource {
     fn read(&mut self, rows: &mut [u64]) -> Result<Reply, SourceError> {
         let width = self.layout.width();
         let asked = MAX_QUERY_SAMPLES.min(rows.len() / width);
-        let began_ns = host_ns();
+        let began_ns = self.hurried_on_ns.take().unwrap_or_else(host_ns);
         let batch = self.query(&mut rows[..asked * width])?;
         let returned_ns = host_ns();
 
@@ -127,7 +130,9 @@ impl Source for DocaSource {
         self.numbering.rewrite(rows, returned_ns);
 
         let left = self.backlog.after(batch, asked, returned_ns);
-        if let Some(newest) = self.layout.rows(rows).next_back() {
+        self.hurried_on_ns = (left == Left::Any).then_some(returned_ns);
+        if let Some(last) = batch.samples.checked_sub(1) {
+            let newest = &rows[last * width..];
             self.clock.observe(Observation {
                 sample: traceback_rows::sample(newest),
                 sample_ns: traceback_rows::time_ns(newest),

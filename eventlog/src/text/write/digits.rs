@@ -72,6 +72,11 @@ impl ColumnPrinter {
     /// Writes `number` at the start of `out`, and returns its length. It may overwrite up to 24 bytes.
     #[inline(always)]
     pub fn put(&mut self, out: &mut [u8], number: u64) -> usize {
+        // Most counters count errors, and have never had one.
+        if number == 0 {
+            out[0] = b'0';
+            return 1;
+        }
         if number < EIGHT_DIGITS {
             return put_short(out, number as u32);
         }
