@@ -98,3 +98,11 @@ impl Write for LogQueue {
         Ok(())
     }
 }
+
+/// Takes a warning for the user, which it may keep for later.
+pub type Warn<'a> = &'a dyn Fn(String);
+
+/// The [`Warn`] that logs each warning as it comes.
+pub fn at_once(warning: String) {
+    tracing::warn!("{warning}");
+}

@@ -11,7 +11,6 @@ use traceback_diag_sampler::catalogue::CounterId;
 use traceback_diag_sampler::mend::{Finding, Mender, Tally, Treatment};
 use traceback_read::{Counter, Run, Sample, Timing};
 use traceback_rows::{Layout, value_word};
-use tracing::warn;
 
 use crate::plural::count;
 pub use opening::IMPOSSIBLE_BYTES_A_SECOND;
@@ -153,36 +152,39 @@ impl MendedRows {
         self.mender.tally(column)
     }
 
-    /// Warns of each column that was blank, or that had to be mended.
-    pub fn warn(&self) {
+    /// A warning for each column that was blank, or that had to be mended.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
         if self.opening_rows_left_out > 0 {
             let rows = count(self.opening_rows_left_out as u64, "row");
-            warn!(
+            warnings.push(format!(
                 "the data opens with {rows} of zeros that no port could have counted on from; they are left out"
-            );
+            ));
         }
         for (column, Supply { name, source, has_had_a_value }) in self.supplies.iter().enumerate() {
             if let Some(source) = source
                 && !has_had_a_value
                 && self.next_sample > 0
             {
-                warn!("the column {} has no values, so its rules gave no verdict", source.name());
+                warnings.push(format!(
+                    "the column {} has no values, so its rules gave no verdict",
+                    source.name()
+                ));
             }
             let tally = self.tally(column);
             for finding in tally.findings().into_iter().flatten() {
                 let warning = finding.warning(name);
-                match finding {
-                    Finding::KeepsFalling if self.is_a_table => {
-                        warn!(
-                            "{warning}; if each row holds that interval's count, give --per-interval; if the \
-                             rows are of several ports, record each by itself"
-                        );
-                    }
-                    Finding::BadReading => warn!("{warning} ({})", count(tally.bad_readings, "reading")),
-                    _ => warn!("{warning}"),
-                }
+                warnings.push(match finding {
+                    Finding::KeepsFalling if self.is_a_table => format!(
+                        "{warning}; if each row holds that interval's count, give --per-interval; if the \
+                         rows are of several ports, record each by itself"
+                    ),
+                    Finding::BadReading => format!("{warning} ({})", count(tally.bad_readings, "reading")),
+                    _ => warning,
+                });
             }
         }
+        warnings
     }
 }
 

@@ -14,6 +14,7 @@ use traceback_rules::{Join, Kind, RuleSet, Test};
 
 use super::columns::match_columns;
 use super::tape::{Batch, Tape};
+use crate::logging::Warn;
 use crate::mended::{MendedRows, Wanted};
 
 /// A batch is sent to the engine once it has this many words.
@@ -42,7 +43,11 @@ pub struct TrackSetup {
 }
 
 /// Replays each run of `files` as `set_up` says, given its tracks. Returns each engine's statistics.
-pub fn play_each_run(files: &Files, mut set_up: impl FnMut(&[Run]) -> Result<Setup>) -> Result<Vec<Stats>> {
+pub fn play_each_run(
+    files: &Files,
+    warn: Warn,
+    mut set_up: impl FnMut(&[Run]) -> Result<Setup>,
+) -> Result<Vec<Stats>> {
     let mut current: Option<Player> = None;
     let mut stats_by_run = Vec::new();
     files.read_in_time_order(
@@ -54,7 +59,7 @@ pub fn play_each_run(files: &Files, mut set_up: impl FnMut(&[Run]) -> Result<Set
                 (Entry::Run(run), Some(player)) if player.data.is_recorded_with(run) => player.turn_to(run),
                 (Entry::Run(run), _) => {
                     if let Some(player) = current.take() {
-                        stats_by_run.push(player.finish()?);
+                        stats_by_run.push(player.finish(warn)?);
                     }
                     current.insert(Player::start(run, set_up(&tracks_with(run, files))?)?).turn_to(run);
                 }
@@ -64,7 +69,7 @@ pub fn play_each_run(files: &Files, mut set_up: impl FnMut(&[Run]) -> Result<Set
         },
     )?;
     if let Some(player) = current {
-        stats_by_run.push(player.finish()?);
+        stats_by_run.push(player.finish(warn)?);
     }
     Ok(stats_by_run)
 }
@@ -168,10 +173,10 @@ impl Player {
         }
     }
 
-    fn finish(mut self) -> Result<Stats> {
+    fn finish(mut self, warn: Warn) -> Result<Stats> {
         for track in &mut self.tracks {
             track.rows.finish(|row| track.batch.rows.extend(row));
-            track.rows.warn();
+            track.rows.warnings().into_iter().for_each(warn);
             track.send_batch();
         }
         // Dropping a sender ends its tape, and the engine stops when all have ended.

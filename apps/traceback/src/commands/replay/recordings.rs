@@ -19,6 +19,7 @@ use super::side_by_side;
 use super::tracks::{LeftOut, tracks_for};
 use crate::commands::rules_file::{RulesArgs, for_data};
 use crate::export::Destination;
+use crate::logging::{Warn, at_once};
 use crate::reading;
 use crate::usage::usage;
 
@@ -54,10 +55,10 @@ impl Recordings {
         let mut recordings = Self { folder: tempfile::tempdir()?, paths: Vec::new() };
         let (rhythms, has_copy) = (Rhythms::survey(&files), copy.is_some());
         let runs_begun = AtomicUsize::new(0);
-        let replay = |share: &Files| {
+        let replay = |share: &Files, warn: Warn| {
             let (mut paths, mut left_out) = (Vec::new(), LeftOut::default());
-            let stats_by_run = play_each_run(share, |runs| {
-                let tracks = tracks_for(runs, &rhythms, rules_file, rules.period_ns, &mut left_out)?;
+            let stats_by_run = play_each_run(share, warn, |runs| {
+                let tracks = tracks_for(runs, &rhythms, rules_file, rules.period_ns, &mut left_out, warn)?;
                 let number = runs_begun.fetch_add(1, Relaxed);
                 if has_copy && number > 0 {
                     return Err(usage(
@@ -72,8 +73,11 @@ impl Recordings {
         };
         let history_values = rules.depth.saturating_mul(rules.counters.len() as u64);
         let goes_in_turn = has_copy || history_values > MOST_VALUES_SIDE_BY_SIDE;
-        let shares =
-            if goes_in_turn { vec![replay(&files)?] } else { side_by_side::each_share(&files, replay)? };
+        let shares = if goes_in_turn {
+            vec![replay(&files, &at_once)?]
+        } else {
+            side_by_side::each_share(&files, replay)?
+        };
         let mut stats_by_run = Vec::new();
         for share in shares {
             recordings.paths.extend(share.paths);

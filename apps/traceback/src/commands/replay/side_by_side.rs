@@ -2,13 +2,14 @@
 //!
 //! A warning that every host has is given once, as it is. Any other names the first file that it is about.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::io::{self, Write};
-use std::sync::mpsc::{self, Sender};
 
 use anyhow::Result;
 use traceback_read::Files;
-use tracing::{Level, warn};
+use tracing::warn;
+
+use crate::logging::{Warn, at_once};
 
 /// What came of one share of the files.
 struct Done<T> {
@@ -18,16 +19,21 @@ struct Done<T> {
 }
 
 /// Calls `replay` for each [share](Files::in_shares) of `files`. After an error, only the failed share's warnings are given.
-pub fn each_share<T: Send>(files: &Files, replay: impl Fn(&Files) -> Result<T> + Sync) -> Result<Vec<T>> {
+pub fn each_share<T: Send>(
+    files: &Files,
+    replay: impl Fn(&Files, Warn) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let all_paths = files.paths().count();
     let shares = files.in_shares(|share| {
         let first_path = share.paths().next().map(|path| path.display().to_string()).unwrap_or_default();
-        let is_alone = share.paths().count() == files.paths().count();
-        let Held { value, warnings } = if is_alone {
-            Held { value: replay(share), warnings: Vec::new() }
-        } else {
-            hold_warnings(|| replay(share))
-        };
-        match value {
+        let held = RefCell::new(Vec::new());
+        let hold = |warning| held.borrow_mut().push(warning);
+        let is_alone = share.paths().count() == all_paths;
+        let outcome = replay(share, if is_alone { &at_once } else { &hold });
+
+        let (mut warnings, mut seen) = (held.into_inner(), HashSet::new());
+        warnings.retain(|warning| seen.insert(warning.clone()));
+        match outcome {
             Ok(outcome) => Ok(Done { outcome, first_path, warnings }),
             Err(error) => Err(Done { outcome: error, first_path, warnings }),
         }
@@ -55,33 +61,4 @@ fn give_warnings<T>(shares: &[Done<T>]) {
             }
         }
     }
-}
-
-/// What some work gave, and the distinct warnings that it would have logged.
-struct Held<T> {
-    value: T,
-    warnings: Vec<String>,
-}
-
-/// The log writes each line at once.
-struct Lines(Sender<String>);
-
-impl Write for Lines {
-    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        self.0.send(String::from_utf8_lossy(line).trim().to_owned()).map_err(io::Error::other)?;
-        Ok(line.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-fn hold_warnings<T>(work: impl FnOnce() -> T) -> Held<T> {
-    let (sender, lines) = mpsc::channel();
-    let log = tracing_subscriber::fmt().without_time().with_level(false).with_target(false);
-    let log = log.with_max_level(Level::WARN).with_writer(move || Lines(sender.clone()));
-    let value = tracing::subscriber::with_default(log.finish(), work);
-    let mut seen = HashSet::new();
-    Held { value, warnings: lines.try_iter().filter(|line| seen.insert(line.clone())).collect() }
 }

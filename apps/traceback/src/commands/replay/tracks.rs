@@ -11,11 +11,11 @@ use traceback_diag_sampler::catalogue::{CounterId, name_for_id};
 use traceback_diag_sampler::{Port, inventory};
 use traceback_read::{self as read, Run};
 use traceback_rules::{Counter, Fit, Match, Options, RuleSet, words};
-use tracing::warn;
 
 use super::player::TrackSetup;
 use super::rhythms::Rhythms;
 use crate::commands::rules_file::{RulesArgs, on_port_of};
+use crate::logging::Warn;
 use crate::usage::usage;
 
 /// A starter has dozens of optional counters, and the warning about those that the data lacks names this many.
@@ -29,7 +29,7 @@ pub struct LeftOut {
 
 impl LeftOut {
     /// Warns of those among `columns` that no earlier warning has covered.
-    fn report(&mut self, columns: &[&Counter]) {
+    fn report(&mut self, columns: &[&Counter], warn: Warn) {
         let names = columns.iter().map(|column| column.name.as_str());
         let new: Vec<&str> = names.filter(|&name| self.names.insert(name.to_owned())).collect();
         let listed = match new.len() {
@@ -37,7 +37,7 @@ impl LeftOut {
             1..=MAX_NAMED => new.join(", "),
             count => format!("{} and {} more", new[..MAX_NAMED].join(", "), count - MAX_NAMED),
         };
-        warn!("the data lacks these optional counters, so any rules on them are left out: {listed}");
+        warn(format!("the data lacks these optional counters, so any rules on them are left out: {listed}"));
     }
 }
 
@@ -117,13 +117,13 @@ impl<'a> Data<'a> {
     }
 
     /// The rules of `file` for this data.
-    fn rules(&self, file: &RulesArgs, reported: &mut LeftOut) -> Result<RuleSet> {
+    fn rules(&self, file: &RulesArgs, reported: &mut LeftOut, warn: Warn) -> Result<RuleSet> {
         let first = self.runs[0];
         let period_of = |counter: &Counter| self.find(counter).map(|found| self.period_ns(&found));
         let period_ns = first.track().is_none().then(|| self.base_period_ns(first));
         let set =
             file.load_quietly(Options { period_ns, period_of: Some(&period_of), ..Options::default() })?;
-        let set = on_port_of(self.runs.iter().copied(), set);
+        let set = on_port_of(self.runs.iter().copied(), set, warn);
         let mut fit = Fit { columns: set.counters.iter().map(|column| self.matches(column)).collect() };
         let left_out: Vec<&Counter> = set
             .counters
@@ -136,7 +136,7 @@ impl<'a> Data<'a> {
         {
             return Err(usage(format!("no column of the data matches {}", required.id)));
         }
-        reported.report(&left_out);
+        reported.report(&left_out, warn);
         fit.columns.iter_mut().flatten().for_each(|each| self.place(&mut each.counter, &set));
         set.fitted(&fit).map_err(usage)
     }
@@ -149,16 +149,17 @@ pub fn tracks_for(
     file: &RulesArgs,
     period_ns: u64,
     left_out: &mut LeftOut,
+    warn: Warn,
 ) -> Result<Vec<TrackSetup>> {
     if let [run] = runs
         && let data_period_ns = rhythms.shortest_period_ns().unwrap_or(run.period_ns())
         && data_period_ns != period_ns
     {
-        warn!(
+        warn(format!(
             "the data has a sample every {}, not {}; durations and rates are converted, plain counts are not",
             words::duration(data_period_ns as f64),
             words::duration(period_ns as f64)
-        );
+        ));
     }
     let mut devices: Vec<&str> = Vec::new();
     for run in runs.iter().filter(|run| !run.is_host_wide()).chain(runs.first()) {
@@ -172,7 +173,7 @@ pub fn tracks_for(
             runs: runs.iter().filter(|run| run.device() == device || run.is_host_wide()).collect(),
             rhythms,
         };
-        for rules in data.rules(file, left_out)?.split(device) {
+        for rules in data.rules(file, left_out, warn)?.split(device) {
             let found = rules.counters.iter().find_map(|counter| data.find(counter));
             let is_sparse = found.is_some() && rhythms.is_sparse();
             let run = found.map_or(data.runs[0], |found| found.run);

@@ -10,6 +10,7 @@ use traceback_diag_sampler::Port;
 use traceback_read::Run;
 use traceback_rules::{Columns, Context, Options, RuleSet};
 
+use crate::logging::Warn;
 use crate::text_file::read_text;
 
 const DEFAULT_PATH: &str = "rules.json";
@@ -78,12 +79,12 @@ pub fn for_data(period_ns: Option<u64>) -> Options<'static> {
 }
 
 /// The same rules for recorded `data`, in which `port=device` is the data's only port, or else port 0.
-pub fn on_port_of<'a>(data: impl IntoIterator<Item = &'a Run>, mut set: RuleSet) -> RuleSet {
+pub fn on_port_of<'a>(data: impl IntoIterator<Item = &'a Run>, mut set: RuleSet, warn: Warn) -> RuleSet {
     let wanted: Vec<&str> = set.counters.iter().map(|counter| counter.id.as_str()).collect();
     let present: Vec<&str> = data.into_iter().flat_map(Run::counters).map(|counter| counter.id()).collect();
     let port = Port::of_data(&present, &wanted);
     if let Some(assumption) = &port.assumption {
-        tracing::warn!("{assumption}");
+        warn(assumption.clone());
     }
     for counter in &mut set.counters {
         counter.id = port.fill_in(&counter.id);

@@ -8,6 +8,7 @@ use super::census::Census;
 use super::source::Source;
 use crate::commands::replay::match_columns;
 use crate::commands::rules_file::on_port_of;
+use crate::logging::at_once;
 
 /// Peaks depend on the window, so one that the data's period changes by more than this factor is not fitted.
 const MOST_WINDOW_CHANGE: f64 = 1.5;
@@ -28,7 +29,7 @@ impl Plan {
     pub fn new(source: &Source, census: &Census) -> Result<Self> {
         let run = census.run.clone();
         let stated = source.parse(None)?;
-        let mut set = on_port_of([&run], source.parse(Some(run.period_ns()))?);
+        let mut set = on_port_of([&run], source.parse(Some(run.period_ns()))?, &at_once);
         let has_own_period: Vec<bool> =
             set.counters.iter_mut().map(|counter| counter.period_ns.take().is_some()).collect();
         // A column that the data lacks refuses a replay only if some rule needs it.

@@ -14,6 +14,7 @@ use super::fit::Outcome;
 use super::plan::Plan;
 use super::source::Source;
 use crate::commands::replay::{Setup, TrackSetup, play_each_run};
+use crate::logging::at_once;
 
 /// The data is normal, so every event that is counted here is false.
 pub struct Trial {
@@ -49,7 +50,7 @@ impl Trial {
 /// How many events each of `rules` begins, by its name.
 fn play(files: &Files, plan: &Plan, rules: Vec<Rule>) -> Result<HashMap<String, u64>> {
     let rules = plan.playable(rules);
-    let stats_by_run = play_each_run(files, |runs| {
+    let stats_by_run = play_each_run(files, &at_once, |runs| {
         // The rules are those of the first track, as the plan is.
         let tracks = vec![TrackSetup { rules: rules.clone(), data: runs[0].clone(), is_sparse: false }];
         Ok(Setup { tracks, recording: File::options().write(true).open("/dev/null")? })
