@@ -18,9 +18,6 @@ use super::track::Track;
 use crate::output::subscribers::Hub;
 use crate::sync::memory::Window;
 
-/// A source that writes aside seldom has more than one row, and keeps the rest for its next read.
-const ASIDE_ROWS: usize = 16;
-
 /// The track, and what came of the call. `None` if the run was stopped during a hang, and the watcher has ended
 /// the track.
 pub(super) type Returned<T> = Option<(Box<Track>, T)>;
@@ -29,7 +26,7 @@ pub(super) struct Calls {
     source: Box<dyn Source>,
     lender: Lender,
     window: Window,
-    /// Room for [`ASIDE_ROWS`].
+    /// As large as the most room to land.
     aside: Vec<u64>,
 }
 
@@ -40,7 +37,7 @@ impl Calls {
             lender: Lender { state: track.state.clone(), hub },
             window: track.history.window(),
             // It does not start as zeros, so that its pages are present before sampling begins.
-            aside: vec![1; ASIDE_ROWS * track.history.layout().width()],
+            aside: vec![1; track.history.most_room_words()],
         }
     }
 
@@ -81,8 +78,7 @@ impl Calls {
             track.history.open_window(&mut self.window);
             self.window.words()
         } else {
-            let words = self.aside.len().min(track.history.room_to_land().len());
-            &mut self.aside[..words]
+            &mut self.aside[..track.history.room_to_land().len()]
         };
         let (mut track, (reply, clock)) = self.lender.lend_during(track, || {
             let reply = write(&mut *self.source, room);

@@ -92,6 +92,10 @@ impl History {
         start * self.width..end * self.width
     }
 
+    pub fn most_room_words(&self) -> usize {
+        LANDING_ROWS * self.width
+    }
+
     /// A closed window on the ring.
     pub fn window(&self) -> Window {
         self.words.window()
