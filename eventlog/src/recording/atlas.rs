@@ -12,11 +12,13 @@ use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-/// A stretch ends once it is this long, which bounds what is read needlessly on each side of the wanted blocks.
+/// A stretch ends once it is this long and has this many blocks, which bounds what is read needlessly on each side of
+/// the wanted ones. A skim reads its first and last, so with few blocks it would save nothing.
 const FULL_BYTES: u64 = 256 << 10;
+const FULL_BLOCKS: usize = 16;
 /// A shorter one is not worth remembering.
 const LEAST_BYTES: u64 = 16 << 10;
-/// This bounds the memory for each file. It is enough for 16 GiB, and the rest is simply read.
+/// This bounds the memory for each file. It is enough for 16 GiB at least, and the rest is simply read.
 const MOST_STRETCHES: usize = 1 << 16;
 
 /// What is known of one sound block.
@@ -42,6 +44,7 @@ pub(super) struct TrackPart {
 pub(super) struct Stretch {
     pub bytes: Range<u64>,
     pub tracks: Vec<TrackPart>,
+    blocks: usize,
 }
 
 impl Stretch {
@@ -68,7 +71,8 @@ impl Stretch {
             |last: &BlockFacts| last.last_sample < block.first_sample && last.first_ns <= block.first_ns;
         let is_in_order =
             self.tracks.iter().all(|part| part.last.track != block.track || follows(&part.last));
-        block.offset == self.bytes.end && self.length() < FULL_BYTES && is_in_order
+        let is_full = self.length() >= FULL_BYTES && self.blocks >= FULL_BLOCKS;
+        block.offset == self.bytes.end && !is_full && is_in_order
     }
 }
 
@@ -117,6 +121,7 @@ impl Surveyor {
             self.growing.bytes.start = block.offset;
         }
         self.growing.bytes.end = end;
+        self.growing.blocks += 1;
         match self.growing.tracks.iter_mut().find(|part| part.last.track == block.track) {
             Some(part) => part.last = block,
             None => self.growing.tracks.push(TrackPart { first: block, last: block }),

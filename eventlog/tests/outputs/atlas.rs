@@ -117,3 +117,23 @@ fn a_skim_keeps_both_sides_of_a_clock_that_was_set_back() {
         assert!(fewer < all / 4, "seed {seed}");
     }
 }
+
+#[test]
+fn a_second_skim_saves_most_of_the_reading_even_where_every_block_is_full() {
+    let memory = Memory::default();
+    let mut output = recording::output(Box::new(Stream::new(memory.clone())), header(1, 10), quiet());
+    let mut random = fastrand::Rng::with_seed(0);
+    (0..600_000).for_each(|sample| output.rows(&[sample, 1000 * sample, random.u64(..)]));
+    finish_without_loss(output);
+    let (bytes, atlas) = (memory.bytes(), Atlas::default());
+    let bytes_of_a_skim = || {
+        let bytes_read = Cell::new(0);
+        let mut reader = Reader::open(Metered { bytes: &bytes, bytes_read: &bytes_read }).unwrap();
+        reader.use_atlas(atlas.clone());
+        reader.want_first_rows();
+        while reader.read().unwrap().is_some() {}
+        bytes_read.get()
+    };
+    let (first, second) = (bytes_of_a_skim(), bytes_of_a_skim());
+    assert!(second < first / 4, "{second} of {first}");
+}
