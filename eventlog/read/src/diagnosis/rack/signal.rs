@@ -67,7 +67,9 @@ impl Signal {
     }
 
     pub fn sum(&self, slices: &Range<usize>) -> f64 {
-        if self.is_silent() { 0.0 } else { slices.clone().map(|slice| self.or_zero(slice)).sum() }
+        let index_of = |slice: usize| slice.saturating_sub(self.covered.start).min(self.values.len());
+        let values = self.values.get(index_of(slices.start)..index_of(slices.end)).unwrap_or_default();
+        values.iter().fold(0.0, |sum, value| sum + f64::from(value.max(0.0)))
     }
 
     /// The mean of those of `slices` that have a value, or NaN if none has.
@@ -104,6 +106,17 @@ impl Signal {
     /// Adds `amount` to a total's slice, or sets a gauge's. A slice before the latest is passed over.
     #[inline]
     pub fn add(&mut self, slice: usize, amount: f64) {
+        // Several samples fall in each slice, so most add to the latest.
+        let is_the_latest = slice + 1 == self.covered.end;
+        match self.values.last_mut() {
+            Some(latest) if is_the_latest => *latest = combined(self.role, *latest, amount),
+            None if is_the_latest && amount == 0.0 => {}
+            _ => self.add_anywhere(slice, amount),
+        }
+    }
+
+    #[inline(never)]
+    fn add_anywhere(&mut self, slice: usize, amount: f64) {
         if self.covered.is_empty() {
             self.covered = slice..slice;
         }
@@ -119,8 +132,7 @@ impl Signal {
                 self.holes = Vec::new();
             }
             self.values.resize(index + 1, f32::NAN);
-            let earlier = if self.role.is_gauge() { 0.0 } else { self.values[index].max(0.0) };
-            self.values[index] = earlier + amount as f32;
+            self.values[index] = combined(self.role, self.values[index], amount);
         }
         self.covered.end = slice + 1;
     }
@@ -204,4 +216,10 @@ impl Signal {
         whole.take_stock();
         Some(whole)
     }
+}
+
+/// What a slice holds once `amount` has been added to it. `earlier` is NaN if it had nothing.
+#[inline]
+fn combined(role: Role, earlier: f32, amount: f64) -> f32 {
+    if role.is_gauge() { amount as f32 } else { earlier.max(0.0) + amount as f32 }
 }

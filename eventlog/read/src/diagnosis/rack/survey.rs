@@ -56,13 +56,12 @@ impl Coverage {
         sample.clock().to_utc_ns(sample.time_ns()).saturating_add_signed(self.offset_ns.saturating_neg())
     }
 
-    /// Whether what was counted between readings at these times can be placed between them.
+    /// The longest time between two readings for which what was counted can be placed between them.
     #[inline]
-    pub fn is_one_step(&self, times: &Range<u64>) -> bool {
+    pub fn longest_step_ns(&self) -> u64 {
         let period_ns = self.run.period_ns().max(self.run.thinned_step_ns().unwrap_or(0));
-        let longest_ns = period_ns.saturating_mul(MOST_LOST_SAMPLES).max(LONGEST_LOSS_NS);
         let has_no_pace = self.run.is_from_a_table() && self.steps < STEPS_TO_TELL_A_PACE;
-        !times.is_empty() && (times.end - times.start <= longest_ns || has_no_pace)
+        if has_no_pace { u64::MAX } else { period_ns.saturating_mul(MOST_LOST_SAMPLES).max(LONGEST_LOSS_NS) }
     }
 
     /// The mean time from one sample to the next.
@@ -76,7 +75,7 @@ impl Coverage {
             self.times = times_of(sample);
             return;
         };
-        if !self.is_one_step(&step) {
+        if step.is_empty() || step.end - step.start > self.longest_step_ns() {
             return;
         }
         self.steps += 1;

@@ -27,6 +27,8 @@ pub struct RunTally<'a> {
 
 struct CounterTally {
     signal: Signal,
+    /// What each count is worth. Counters of time are turned into nanoseconds.
+    scale: f64,
     /// Its latest value, and when that was read.
     latest: Option<u64>,
     latest_ns: u64,
@@ -50,18 +52,23 @@ impl Spread {
     #[inline]
     fn over(&mut self, axis: &Axis, times: &Range<u64>) -> &Self {
         if self.times != *times {
-            let stays_in_its_slice = self.slices.len() == 1 && {
-                let own = axis.times(&self.slices);
-                own.start <= times.start && times.end <= own.end
-            };
-            if !stays_in_its_slice {
-                self.slices = axis.slices(times);
-            }
-            self.times = times.clone();
-            self.shares.clear();
-            self.shares.extend(self.slices.clone().map(|slice| axis.share(slice, times)));
+            self.move_to(axis, times);
         }
         self
+    }
+
+    #[inline(never)]
+    fn move_to(&mut self, axis: &Axis, times: &Range<u64>) {
+        let stays_in_its_slice = self.slices.len() == 1 && {
+            let own = axis.times(&self.slices);
+            own.start <= times.start && times.end <= own.end
+        };
+        if !stays_in_its_slice {
+            self.slices = axis.slices(times);
+        }
+        self.times = times.clone();
+        self.shares.clear();
+        self.shares.extend(self.slices.clone().map(|slice| axis.share(slice, times)));
     }
 }
 
@@ -90,6 +97,7 @@ impl<'a> RunTally<'a> {
         if now_ns.saturating_add(self.axis.width_ns) < std::mem::replace(&mut self.latest_ns, now_ns) {
             self.set_the_signals_aside();
         }
+        let longest_step_ns = self.coverage.longest_step_ns();
         for tally in &mut self.counters {
             let Some(value) = sample.value(&tally.signal.counter).filter(|&value| value != u64::MAX) else {
                 continue;
@@ -99,7 +107,7 @@ impl<'a> RunTally<'a> {
             if starts_anew || times.is_empty() {
                 continue;
             }
-            if !self.coverage.is_one_step(&times)
+            if times.end - times.start > longest_step_ns
                 || (tally.is_a_loss(&times, self.axis) && sample.thinned().is_none())
             {
                 // Spread over lost samples, a hiccup would seem to last. But a link that went down did so at some time.
@@ -161,6 +169,7 @@ impl<'a> RunTally<'a> {
 impl CounterTally {
     fn new(signal: Signal) -> Self {
         Self {
+            scale: signal.role.ns_a_count().unwrap_or(1.0),
             signal,
             latest: None,
             latest_ns: 0,
@@ -185,12 +194,11 @@ impl CounterTally {
     /// Takes the next reading, and gives a gauge's value or a total's rise. There is none for the first, or at a fall.
     #[inline]
     fn follow(&mut self, value: u64) -> Option<f64> {
-        let role = self.signal.role;
         let Some(latest) = self.latest.replace(value) else {
             self.signal.first_reading = value as f64;
             return None;
         };
-        if role.is_gauge() {
+        if self.signal.role.is_gauge() {
             return Some(value as f64);
         }
         if value == u64::from(u32::MAX) && latest < value / 2 {
@@ -203,6 +211,6 @@ impl CounterTally {
             return None;
         }
         let from = self.before_fall.take_if(|&mut before| value >= before).unwrap_or(latest);
-        Some((value - from) as f64 * role.ns_a_count().unwrap_or(1.0))
+        Some((value - from) as f64 * self.scale)
     }
 }
