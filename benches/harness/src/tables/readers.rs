@@ -1,8 +1,10 @@
-//! How long the commands that read take: on one large recording, on many, and on a CSV file. All are in the page cache.
+//! How long the commands that read take: on one large recording, on many, and on a CSV file.
 
+use std::fs::File;
 use std::process::{Command, Stdio};
 
 use anyhow::Result;
+use rustix::fs::{Advice, fadvise};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 use crate::kit::Kit;
@@ -13,13 +15,14 @@ use crate::table::{self, figure};
 const RUNS: usize = 3;
 const LARGE_SAMPLES: u64 = 55_000_000;
 const HOSTS: usize = 8;
-const HOST_SAMPLES: u64 = 600_000;
+const MINUTE_SAMPLES: u64 = 600_000;
 const CSV_SAMPLES: u64 = 500_000;
 const SECOND_NS: u64 = 1_000_000_000;
 
 pub fn print(kit: &Kit) -> Result<()> {
     print_large(kit)?;
-    print_many(kit)?;
+    print_many(kit, 10 * MINUTE_SAMPLES, &["events"])?;
+    print_many(kit, MINUTE_SAMPLES, &["verify", "replay", "explain", "report -o report.html"])?;
     print_csv(kit)
 }
 
@@ -30,6 +33,19 @@ fn megabytes(kit: &Kit, name: &str) -> Result<u64> {
 fn time(kit: &Kit, arguments: &str) -> Result<Usage> {
     // `replay` warns that there are several runs.
     process::least_of(RUNS, kit.traceback(arguments).stderr(Stdio::null()))
+}
+
+/// The same, where the file `name` has left the page cache before each run.
+fn time_from_disk(kit: &Kit, name: &str, arguments: &str) -> Result<Usage> {
+    let file = File::open(kit.path(name))?;
+    // Only clean pages can be dropped.
+    file.sync_all()?;
+    let mut least = Usage::MOST;
+    for _ in 0..RUNS {
+        fadvise(&file, 0, None, Advice::DontNeed)?;
+        least = least.least(process::run(&mut kit.traceback(arguments))?);
+    }
+    Ok(least)
 }
 
 /// Does `work`, and whatever that starts, on one core.
@@ -46,31 +62,40 @@ fn print_large(kit: &Kit) -> Result<()> {
     let began_ns = past::write(kit, "large.tbr", "host", LARGE_SAMPLES)?;
     let span = format!("--since {} --until {}", began_ns - 5 * SECOND_NS, began_ns + 5 * SECOND_NS);
     let title = format!("One recording of {} MB", megabytes(kit, "large.tbr")?);
-    table::begin(&title, "Command | Time, s | ÷ `events` | Peak MiB");
-    let events = time(kit, "events large.tbr")?;
-    for (name, usage) in [
-        ("`events`", events),
-        ("`explain`, of 10 s", time(kit, &format!("explain large.tbr {span}"))?),
-        ("`show`, of 10 s", time(kit, &format!("show large.tbr {span}"))?),
-        ("`show`, of the event", time(kit, "show large.tbr")?),
-        ("`verify`", time(kit, "verify large.tbr")?),
+    table::begin(
+        &title,
+        "Command | From the disk, s | ÷ `events` | From the page cache, s | ÷ `events` | Peak MiB",
+    );
+    let mut of_events = None;
+    for (name, command) in [
+        ("`events`", "events".to_owned()),
+        ("`explain`, of 10 s", format!("explain {span}")),
+        ("`show`, of 10 s", format!("show {span}")),
+        ("`show`, of the event", "show".to_owned()),
+        ("`verify`", "verify".to_owned()),
     ] {
-        table::row(
-            name,
-            &[figure(usage.wall_s), figure(usage.wall_s / events.wall_s), format!("{:.0}", usage.peak_mib)],
-        );
+        let arguments = format!("{command} large.tbr");
+        let (cold, warm) = (time_from_disk(kit, "large.tbr", &arguments)?, time(kit, &arguments)?);
+        let [cold_events, warm_events] = *of_events.get_or_insert([cold, warm]);
+        let mut cells = Vec::new();
+        for (usage, events) in [(cold, cold_events), (warm, warm_events)] {
+            cells.extend([figure(usage.wall_s), figure(usage.wall_s / events.wall_s)]);
+        }
+        cells.push(format!("{:.0}", warm.peak_mib));
+        table::row(name, &cells);
     }
     Ok(std::fs::remove_file(kit.path("large.tbr"))?)
 }
 
-fn print_many(kit: &Kit) -> Result<()> {
+/// Times `commands` on the recordings of several hosts, each with so many `samples`.
+fn print_many(kit: &Kit, samples: u64, commands: &[&str]) -> Result<()> {
     std::fs::create_dir(kit.path("rack"))?;
     for host in 0..HOSTS {
-        past::write(kit, &format!("rack/host{host}.tbr"), &format!("host{host}"), HOST_SAMPLES)?;
+        past::write(kit, &format!("rack/host{host}.tbr"), &format!("host{host}"), samples)?;
     }
     let title = format!("{HOSTS} hosts' recordings, of {} MB each", megabytes(kit, "rack/host0.tbr")?);
     table::begin(&title, "Command | One core, s | All cores, s | Ratio | Peak MiB");
-    for command in ["events", "verify", "replay", "explain", "report -o report.html"] {
+    for command in commands {
         let arguments = format!("{command} rack");
         let (one, all) = (on_one_core(|| time(kit, &arguments))?, time(kit, &arguments)?);
         let name = format!("`{}`", command.split(' ').next().unwrap_or(command));
@@ -80,7 +105,7 @@ fn print_many(kit: &Kit) -> Result<()> {
             &[figure(one.wall_s), figure(all.wall_s), figure(ratio), format!("{:.0}", all.peak_mib)],
         );
     }
-    Ok(())
+    Ok(std::fs::remove_dir_all(kit.path("rack"))?)
 }
 
 fn print_csv(kit: &Kit) -> Result<()> {

@@ -52,12 +52,14 @@ impl Files {
     ) -> Result<(), E> {
         let mut scan = Scan::new(self);
         let mut by_time = by_time::ByTime::default();
-        self.pass::<E>(NO_SAMPLES, Manner::EVENTS, |run, item| {
-            scan.follow(run, &item);
-            while let Some(event) = scan.take_in_order() {
-                by_time.add(event, &mut take)?;
-            }
-            Ok(())
+        self.with_scouts(|| {
+            self.pass::<E>(NO_SAMPLES, Manner::EVENTS, |run, item| {
+                scan.follow(run, &item);
+                while let Some(event) = scan.take_in_order() {
+                    by_time.add(event, &mut take)?;
+                }
+                Ok(())
+            })
         })?;
         if scan.found.missed_markers > 0 {
             self.warn(&Warning::EventsMissed { begins_and_ends: scan.found.missed_markers });

@@ -9,6 +9,11 @@ use crate::locking::lock;
 /// Each thread may hold a table that it has to turn round, so their number is bounded.
 pub(super) const MOST_THREADS: usize = 8;
 
+/// How many threads are worth having at once. It is at least one.
+pub(super) fn usable_threads() -> usize {
+    thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS)
+}
+
 /// The results, in the order of the `things`. After one that `is_last`, no more are begun, so later ones may be absent.
 pub(super) fn on_all_cores<Thing: Sync, T: Send>(
     things: &[Thing],
@@ -28,9 +33,8 @@ pub(super) fn on_all_cores<Thing: Sync, T: Send>(
             lock(&results)[place] = Some(result);
         }
     };
-    let cores = thread::available_parallelism().map_or(1, usize::from);
     thread::scope(|scope| {
-        for _ in 1..cores.min(things.len()).min(MOST_THREADS) {
+        for _ in 1..usable_threads().min(things.len()) {
             // If no thread can be had, this one does all the work.
             let _ = thread::Builder::new().spawn_scoped(scope, take_turns);
         }

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | Open what the paths stand for, before anything is read | `folder`, `naming`, `family`, `handle` |
 //! | Look at each start, and make the list to read | `gather`, with `input`, `repeats`, `twins`, `order`, `holes` |
-//! | Read that list, as often as is needed | `pass`, with `reader`, `damage`, `seam`, `cut`, `shares` |
+//! | Read that list, as often as is needed | `pass`, with `reader`, `damage`, `seam`, `cut`, `shares`, `scouts` |
 //! | Go on with what recorders add | `follow`, with `trail`, `bookmark` |
 //!
 //! The folders above this one add their own methods to [`Files`], each built on [`Files::pass`].
@@ -34,6 +34,7 @@ mod pass;
 mod reader;
 mod repeats;
 mod sample_set;
+mod scouts;
 mod seam;
 mod shares;
 mod trail;
@@ -44,6 +45,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Once};
 
 use traceback_eventlog::Item;
@@ -196,6 +198,7 @@ impl Options {
             inputs: inputs.into(),
             options: self,
             omissions_told: Arc::new(Once::new()),
+            were_scouted: Arc::default(),
             cut: None,
         })
     }
@@ -224,6 +227,7 @@ pub struct Files {
     share: Range<usize>,
     options: Options,
     omissions_told: Arc<Once>,
+    were_scouted: Arc<AtomicBool>,
     /// Present if not all samples are to be read.
     pub(crate) cut: Option<Arc<Cut>>,
 }

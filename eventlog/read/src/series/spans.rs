@@ -28,7 +28,7 @@ impl Files {
         let is_in_span = |sample: &Sample| span.contains(&sample.clock().to_utc_ns(sample.time_ns()));
         // Text has no blocks, and would only be read twice.
         let stretches = if self.runs().all(Run::is_from_a_recording) {
-            let blocks = self.blocks_near(&span)?;
+            let blocks = self.with_scouts(|| self.blocks_near(&span))?;
             self.stretches(&|run| blocks.get(&run.key()).and_then(Blocks::samples), is_in_span)?
         } else {
             self.stretches(ALL_SAMPLES, is_in_span)?
