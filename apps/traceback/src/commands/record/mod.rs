@@ -74,11 +74,7 @@ pub fn run(args: &Args) -> Result<()> {
     let limit = Instant::now() + PUSH_LIMIT;
     runner.stop();
     let tallies = pushes.finish(&*node, limit);
-    let outcome = sum_up(&recorder.stats(), &tallies, summary_file);
-    // The files are closed, and the process is about to end. Freeing each rule and each segment of the look-back first would
-    // only delay that.
-    std::mem::forget((runner, recorder));
-    outcome
+    sum_up(&recorder.stats(), &tallies, summary_file)
 }
 
 fn open_summary_file(args: &Args) -> Result<Option<Destination>> {
