@@ -116,6 +116,10 @@ impl Surveyor {
 
     /// Takes a sound block, whose record ends at `end`.
     pub fn add(&mut self, block: BlockFacts, end: u64) {
+        // The atlas would refuse the whole of a stretch that overlaps one that it has.
+        if self.stretch_at(block.offset).is_some() {
+            return self.end_stretch();
+        }
         if !self.growing.can_take(&block) {
             self.end_stretch();
             self.growing.bytes.start = block.offset;
