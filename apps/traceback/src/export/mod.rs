@@ -5,6 +5,7 @@ mod destination;
 pub mod lines;
 mod names;
 pub mod perfetto;
+mod printers;
 pub mod table;
 mod units;
 

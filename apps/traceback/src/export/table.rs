@@ -89,13 +89,15 @@ impl Column {
 }
 
 /// A format for tables.
-pub trait TableWriter {
+pub trait TableWriter: Sized {
     /// Says that the rows that follow are from `run`, and have its labels.
     fn set_run(&mut self, run: &Run) -> Result<()>;
     /// Writes a cell for each of [`STAMP_COLUMNS`], and then one for each counter's column. They are
     /// those of `sample`.
     fn write_row(&mut self, sample: Sample, cells: &[Cell]) -> Result<()>;
     fn finish(self) -> Result<()>;
+    /// Ends a table that cannot be finished. No file appears, but a stream may still be given the rows so far.
+    fn break_off(self) {}
 }
 
 /// The columns for some files. Runs with different counters make one table, in which a counter that a run
@@ -231,11 +233,11 @@ impl Table {
             }
             _ => Ok(()),
         };
-        files.read_in_time_order(
-            event,
-            |run| run.track().map_or_else(|| keep(run), |_| kept.contains(run.id())),
-            write_entry,
-        )?;
+        let is_wanted = |run: &Run| run.track().map_or_else(|| keep(run), |_| kept.contains(run.id()));
+        if let Err(error) = files.read_in_time_order(event, is_wanted, write_entry) {
+            writer.break_off();
+            return Err(error);
+        }
         writer.finish()
     }
 

@@ -104,6 +104,20 @@ fn a_replay_judges_each_column_as_often_as_it_is_refreshed() {
 }
 
 #[test]
+fn a_long_export_has_each_row_once_and_in_order() {
+    let folder = Folder::new();
+    write_table(&folder, "level,load", |sample| format!("{},7", sample + 1));
+    let columns = json!([level(), {"name": "load", "data_id": "file:load", "period": "10ms"}]);
+    write_rules(&folder, columns, json!([rule("always", "level", "gt", 0)]));
+    folder.run("replay data.csv -o all.tbr").exits(0);
+
+    let rows = folder.lines("export all.tbr --format jsonl");
+    let (fast, slow): (Vec<&Value>, Vec<&Value>) = rows.iter().partition(|row| row["load"].is_null());
+    assert!(fast.iter().map(|row| row["level"].as_u64().unwrap()).eq(1..=30_000));
+    assert_eq!(slow.len(), 300);
+}
+
+#[test]
 fn a_verdict_on_another_track_stands_until_its_next_sample() {
     let folder = Folder::new();
     write_table(&folder, "level,armed", |sample| {
@@ -189,6 +203,9 @@ fn one_devices_export_replays_and_its_first_track_is_tuned() {
     folder.write("idle", "0");
     folder.record("paced=1,cycle=4000,high=50", "-d p1 --record-all --duration 700ms").exits(0);
 
+    for row in folder.lines("export events.tbr --format jsonl") {
+        assert_eq!(row["idle"].is_number(), row["device"] == "host", "{row}");
+    }
     folder.run("export events.tbr -o all.csv").exits(0);
     folder.run("replay all.csv").says(1, &["several devices (p0, p1)", "--device"]);
     folder.run("export events.tbr --device p1 -o one.csv").exits(0);

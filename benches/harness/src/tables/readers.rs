@@ -22,7 +22,7 @@ const SECOND_NS: u64 = 1_000_000_000;
 pub fn print(kit: &Kit) -> Result<()> {
     print_large(kit)?;
     print_many(kit, 10 * MINUTE_SAMPLES, &["events"])?;
-    print_many(kit, MINUTE_SAMPLES, &["verify", "replay", "explain", "report -o report.html"])?;
+    print_many(kit, MINUTE_SAMPLES, &["verify", "export", "replay", "explain", "report -o report.html"])?;
     print_csv(kit)
 }
 
