@@ -178,9 +178,9 @@ impl Form {
             if index == STAMP_COLUMNS.len() {
                 text.extend_from_slice(&stretch.device);
             }
-            text.extend_from_slice(prefix);
+            append(text, prefix);
             match *cell {
-                Cell::Value(value) => text.extend_from_slice(digits.format(value).as_bytes()),
+                Cell::Value(value) => append(text, digits.format(value).as_bytes()),
                 // Writing to memory cannot fail.
                 Cell::Rate(rate) => _ = write!(text, "{rate}"),
                 Cell::Empty if self.syntax == Syntax::Json => text.extend_from_slice(b"null"),
@@ -188,6 +188,15 @@ impl Form {
             }
         }
         text.extend_from_slice(&stretch.line_end);
+    }
+}
+
+/// Most pieces of a CSV are a comma or a zero, for which a call to copy them would cost more than all the rest.
+#[inline(always)]
+fn append(text: &mut Vec<u8>, piece: &[u8]) {
+    match piece {
+        [only] => text.push(*only),
+        _ => text.extend_from_slice(piece),
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 /// One thread reads and writes for all the printers, and cannot keep more than these busy.
-const MOST_PRINTERS: usize = 4;
+const MOST_PRINTERS: usize = 6;
 
 /// Some rows, with all that is needed to print them.
 pub trait Batch: Send + Sync + 'static {
@@ -26,7 +26,8 @@ pub struct Printers {
 impl Printers {
     pub fn for_this_machine() -> Self {
         let cores = thread::available_parallelism().map_or(1, usize::from);
-        Self::new(if cores == 1 { 0 } else { cores.min(MOST_PRINTERS) })
+        // With more printers than cores, no core goes idle while the earliest printer is waited for.
+        Self::new(if cores == 1 { 0 } else { (2 * cores).min(MOST_PRINTERS) })
     }
 
     fn new(most_at_once: usize) -> Self {
