@@ -127,12 +127,7 @@ impl LiveFile {
 
     fn write_at_end(&self, parts: &[&[u8]]) -> io::Result<()> {
         if self.kind == Kind::Recording {
-            let mut offset = self.written;
-            for part in parts {
-                self.file.write_all_at(part, offset)?;
-                offset += part.len() as u64;
-            }
-            return Ok(());
+            return self.file.write_all_at(&parts.concat(), self.written);
         }
         let mut appending: &File = &self.file;
         for part in parts {

@@ -123,11 +123,10 @@ impl LogFile {
         preamble: &dyn Fn() -> Vec<u8>,
     ) -> io::Result<()> {
         if live.needs_preamble {
-            // One write has both, so that no reader meets a header whose file has no place in its series yet.
-            let mut start = preamble();
-            start.extend(self.part.as_ref().map(Part::record).unwrap_or_default());
-            live.write(&[&start], Content::Header)?;
-            self.preamble_bytes += start.len() as u64;
+            let part = self.part.as_ref().map(Part::record).unwrap_or_default();
+            let start: [&[u8]; 2] = [&preamble(), &part];
+            live.write(&start, Content::Header)?;
+            self.preamble_bytes += total_bytes(&start);
             live.needs_preamble = false;
         }
         if total_bytes(parts) == 0 {

@@ -135,10 +135,7 @@ impl Files {
             blocks.add(BlockStart { sample: sample(row), utc_ns }, span);
             Ok::<(), Error>(())
         })?;
-        // Nothing bounds the end of a run's last block.
-        by_run
-            .values_mut()
-            .for_each(|blocks| blocks.add(BlockStart { sample: u64::MAX, utc_ns: u64::MAX }, span));
+        by_run.values_mut().for_each(|blocks| blocks.end(span));
         Ok(by_run)
     }
 }
@@ -152,6 +149,7 @@ struct BlockStart {
 /// Those of one run's blocks so far that may have samples of a span.
 struct Blocks {
     clock: RunClock,
+    period_ns: u64,
     latest: Option<BlockStart>,
     first_sample: Option<u64>,
     last_sample: u64,
@@ -159,19 +157,44 @@ struct Blocks {
 
 impl Blocks {
     fn new(run: &Run) -> Self {
-        Self { clock: RunClock::new(run), latest: None, first_sample: None, last_sample: 0 }
+        Self {
+            clock: RunClock::new(run),
+            period_ns: run.period_ns(),
+            latest: None,
+            first_sample: None,
+            last_sample: 0,
+        }
     }
 
     /// Takes the start of the `next` block, which shows how far the latest one goes.
     fn add(&mut self, next: BlockStart, span: &RangeInclusive<u64>) {
         let Some(latest) = self.latest.replace(next) else { return };
-        // Where the clock was set back, the block may have any time at all.
-        let is_near =
-            next.utc_ns < latest.utc_ns || (latest.utc_ns <= *span.end() && next.utc_ns >= *span.start());
+        let is_near = match next.utc_ns.checked_sub(latest.utc_ns) {
+            // Where the clock was set back so far, the block may have any time at all.
+            None => true,
+            Some(elapsed_ns) => {
+                // A smaller step shows as too little time for the samples, and puts rows that far beyond either end.
+                let nominal_ns = next.sample.saturating_sub(latest.sample).saturating_mul(self.period_ns);
+                let step_ns = nominal_ns.saturating_sub(elapsed_ns);
+                latest.utc_ns.saturating_sub(step_ns) <= *span.end()
+                    && next.utc_ns.saturating_add(step_ns) >= *span.start()
+            }
+        };
         if is_near {
-            self.first_sample.get_or_insert(latest.sample);
-            self.last_sample = self.last_sample.max(next.sample.saturating_sub(1));
+            self.keep(latest.sample..=next.sample.saturating_sub(1));
         }
+    }
+
+    /// Takes the end of the run. Nothing bounds the end of its last block.
+    fn end(&mut self, span: &RangeInclusive<u64>) {
+        if let Some(last) = self.latest.filter(|last| last.utc_ns <= *span.end()) {
+            self.keep(last.sample..=u64::MAX);
+        }
+    }
+
+    fn keep(&mut self, samples: RangeInclusive<u64>) {
+        self.first_sample.get_or_insert(*samples.start());
+        self.last_sample = self.last_sample.max(*samples.end());
     }
 
     fn samples(&self) -> Option<RangeInclusive<u64>> {

@@ -74,3 +74,30 @@ fn every_span_has_the_samples_that_a_filter_would_leave() {
         assert_eq!(part.runs().count(), usize::from(!wanted.is_empty()));
     }
 }
+
+#[test]
+fn a_span_keeps_the_rows_on_both_sides_of_a_clock_that_was_set_back_by_less_than_a_block() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let counters = vec![CounterInfo { name: "n".into(), ..CounterInfo::default() }];
+    let header =
+        Header { started_ns: START_NS, period_ns: PERIOD_NS, depth: 10, counters, ..Header::default() };
+    let store = Box::new(Stream::new(File::create(&file).unwrap()));
+    let mut output = recording::output(store, Arc::new(header), Arc::new(|_| {}));
+    // The first step is early in its block, and the second is late in its.
+    let tick_of = |sample: u64| sample - 30 * u64::from(sample >= 210) - 30 * u64::from(sample >= 590);
+    for sample in 0..1000 {
+        output.rows(&[sample, START_NS + tick_of(sample) * PERIOD_NS, sample]);
+        if sample % 100 == 99 {
+            output.flush();
+        }
+    }
+    output.finish().outcome.unwrap();
+
+    let files = Files::open([&file]).unwrap();
+    for tick in (170..220).chain(520..570) {
+        let time_ns = START_NS + tick * PERIOD_NS;
+        let samples = Vec::from_iter((0..1000).filter(|&sample| tick_of(sample) == tick));
+        let lines = lines_of(&files.between(time_ns, time_ns).unwrap()).unwrap();
+        assert_eq!(lines.len() as u64, samples[samples.len() - 1] - samples[0] + 1, "{samples:?}");
+    }
+}
