@@ -119,7 +119,6 @@ fn every_back_end_agrees_with_the_plain_model_over_any_split() {
     let transitions = std::cell::Cell::new(0);
     let outcome = TestRunner::new(config).run(&proptest::num::u64::ANY, |seed| {
         let rng = &mut Rng::with_seed(seed);
-        // The last two make rows that are screened in several sweeps.
         let counters = pick(rng, &[1, 2, 3, 4, 5, 6, 7, 9, 66, 126, 250]);
         let depth = pick(rng, &[1, 2, 7, 64, 100]);
         let layout = Layout::new(counters, rng.u8(..3) == 0);

@@ -24,7 +24,7 @@ use super::exceptions::Exceptions;
 use super::habit::{GROUPS_PER_REVIEW, Habit};
 use super::split::split;
 use super::squeeze::squeeze;
-use super::strip::{Stretch, Strip};
+use super::strip::{Strip, Swath};
 use super::tag::{Reference, Tag};
 
 /// About how many words a group holds. With so few, it stays in the L1 cache while its strips are packed.
@@ -139,11 +139,11 @@ impl Group {
     #[inline(always)]
     fn take_strip(&mut self, index: usize, rows: &[u64], rows_before: usize) {
         let (width, first_column) = (self.width, self.first_column_of(index));
-        let stretch = Stretch { rows, count: rows.len() / width, width, first_column, rows_before };
+        let swath = Swath { rows, count: rows.len() / width, width, first_column, rows_before };
         if width < LANES {
-            self.strips[index].take::<NARROWEST_WIDTH>(stretch);
+            self.strips[index].take::<NARROWEST_WIDTH>(swath);
         } else {
-            self.strips[index].take::<LANES>(stretch);
+            self.strips[index].take::<LANES>(swath);
         }
     }
 

@@ -37,7 +37,7 @@ impl Bounds {
 
 /// Some whole rows, and the place of a strip in them and in its group.
 #[derive(Clone, Copy)]
-pub(super) struct Stretch<'a> {
+pub(super) struct Swath<'a> {
     pub rows: &'a [u64],
     /// How many rows those are.
     pub count: usize,
@@ -49,7 +49,7 @@ pub(super) struct Stretch<'a> {
     pub rows_before: usize,
 }
 
-impl Stretch<'_> {
+impl Swath<'_> {
     /// Calls `take` with the strip's words in each row, and with that row's one of `slots`.
     #[cfg(any(target_arch = "x86_64", target_feature = "neon"))]
     #[inline(always)]
@@ -111,22 +111,22 @@ impl Strip {
 
     /// Takes its columns of some rows. `FILLED` is how many lanes hold a column; any other lane means nothing.
     #[inline]
-    pub fn take<const FILLED: usize>(&mut self, stretch: Stretch) {
-        if let Some(last_row) = stretch.count.checked_sub(1) {
-            let words = &stretch.rows[last_row * stretch.width + stretch.first_column..][..FILLED];
+    pub fn take<const FILLED: usize>(&mut self, swath: Swath) {
+        if let Some(last_row) = swath.count.checked_sub(1) {
+            let words = &swath.rows[last_row * swath.width + swath.first_column..][..FILLED];
             self.latest = from_fn(|lane| if lane < FILLED { words[lane] as i64 } else { 0 });
         }
         #[cfg(target_arch = "x86_64")]
         if FILLED == LANES && is_x86_feature_detected!("avx2") {
             // SAFETY: the function needs only AVX2, and this processor was just found to have it.
-            return unsafe { avx2::take(self, stretch) };
+            return unsafe { avx2::take(self, swath) };
         }
         #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
         if FILLED == LANES {
             // SAFETY: the function needs only NEON, which the whole program is compiled for.
-            return unsafe { neon::take(self, stretch) };
+            return unsafe { neon::take(self, swath) };
         }
-        self.take_plainly::<FILLED>(stretch);
+        self.take_plainly::<FILLED>(swath);
     }
 
     /// Takes in the `bounds` of some rows, which have so many `rows_before` them in the group.
@@ -137,8 +137,8 @@ impl Strip {
     }
 
     #[inline(always)]
-    fn take_plainly<const FILLED: usize>(&mut self, stretch: Stretch) {
-        let Stretch { rows, count, width, first_column, rows_before } = stretch;
+    fn take_plainly<const FILLED: usize>(&mut self, swath: Swath) {
+        let Swath { rows, count, width, first_column, rows_before } = swath;
         let slots = &mut self.differences[rows_before..rows_before + count];
         // These are copied out of the strip, so that they stay in registers for the whole loop.
         let (mut references, mut bounds) = (self.references, self.bounds);
@@ -163,17 +163,17 @@ mod avx2 {
 
     use bytemuck::{cast, cast_slice, pod_read_unaligned};
 
-    use super::{Aligned, Bounds, Stretch, Strip};
+    use super::{Aligned, Bounds, Strip, Swath};
 
     #[inline]
     #[target_feature(enable = "avx2")]
-    pub fn take(strip: &mut Strip, stretch: Stretch) {
-        let Stretch { count, rows_before, .. } = stretch;
+    pub fn take(strip: &mut Strip, swath: Swath) {
+        let Swath { count, rows_before, .. } = swath;
         let slots = &mut strip.differences[rows_before..rows_before + count];
         let [mut references, moving]: [__m256i; 2] = cast([strip.references, strip.moving]);
         let (fixed, bias) = (references, _mm256_set1_epi64x(1 << 31));
         let (mut least, mut most) = (_mm256_set1_epi64x(u32::MAX.into()), _mm256_setzero_si256());
-        stretch.for_each_row(slots, |words, slot| {
+        swath.for_each_row(slots, |words, slot| {
             let words: __m256i = pod_read_unaligned(cast_slice(words));
             let differences = _mm256_sub_epi64(words, references);
             least = _mm256_min_epu32(least, _mm256_add_epi64(differences, bias));
@@ -200,17 +200,17 @@ mod neon {
 
     use bytemuck::{cast, cast_slice, pod_read_unaligned};
 
-    use super::{Aligned, Bounds, LANES, Stretch, Strip};
+    use super::{Aligned, Bounds, LANES, Strip, Swath};
 
     #[inline]
     #[target_feature(enable = "neon")]
-    pub fn take(strip: &mut Strip, stretch: Stretch) {
-        let Stretch { count, rows_before, .. } = stretch;
+    pub fn take(strip: &mut Strip, swath: Swath) {
+        let Swath { count, rows_before, .. } = swath;
         let slots = &mut strip.differences[rows_before..rows_before + count];
         let mut references: [int64x2_t; 2] = cast(strip.references);
         let moving: [uint64x2_t; 2] = cast(strip.moving);
         let (mut least, mut most) = (vdupq_n_s32(i32::MAX), vdupq_n_s32(i32::MIN));
-        stretch.for_each_row(slots, |words, slot| {
+        swath.for_each_row(slots, |words, slot| {
             let words: [int64x2_t; 2] = pod_read_unaligned(cast_slice(words));
             let (low, high) = (vsubq_s64(words[0], references[0]), vsubq_s64(words[1], references[1]));
             let clamped = vqmovn_high_s64(vqmovn_s64(low), high);
@@ -267,7 +267,7 @@ mod tests {
                     let (count, rows_before) = (part.len(), part.start);
                     take(
                         &mut strip,
-                        Stretch { rows, count, width: WIDTH, first_column: FIRST_COLUMN, rows_before },
+                        Swath { rows, count, width: WIDTH, first_column: FIRST_COLUMN, rows_before },
                     );
                 }
                 assert!(strip.differences.iter().map(|slot| &slot.0).eq(&expected), "{count} rows, {edge}");

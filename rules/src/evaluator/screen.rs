@@ -71,7 +71,7 @@
 //! The second strip would pass the row's end if it began at word 9, so it slides left. Lanes with no probe are ignored.
 //!
 //! The [`Survey`] has the strips of values, and looks for the totals' falls in the same pass. Probes on rises that have
-//! the same window form a *group*, which looks up its old rows once, and has a [`Strip`] for each four words. No loop
+//! the same window form a *group*, which looks up its old rows once, and has a [`RiseStrip`] for each four words. No loop
 //! branches on the values. Three tricks keep each test to a subtraction or two and a comparison.
 //!
 //! **Wrapping subtraction tests both edges at once.** A band is kept as `low` and `span = high - low`. A word
@@ -86,7 +86,8 @@
 //!
 //! **A bias makes a signed comparison do for an unsigned one**, which AVX2 lacks. Adding 2^63 to both sides
 //! maps 0 to the least signed word and 2^64 - 1 to the greatest, and so keeps their order. It costs nothing
-//! for each row: `low` and `span` are biased once, and `word - (low + 2^63)` wraps to `(word - low) + 2^63`.
+//! for each row. For rises, `low` and `span` are biased once, and `rise - (low + 2^63)` wraps to `(rise - low) + 2^63`.
+//! For values, the survey keeps only the greatest difference, and biases and compares that once for each chunk.
 //!
 //! **The top bits show whether a rise can be trusted.** A rise can be negative, so it needs 65 bits, and
 //! `new - old` keeps 64. If the two words have the same top bit, they are less than 2^63 apart, and the
@@ -102,7 +103,7 @@ use super::falls::Falls;
 use super::lanes::{Backend, Job, Lanes};
 use super::look_back::{LookBack, Reach};
 use super::sets::LaneSet;
-use super::strip::Strip;
+use super::strip::RiseStrip;
 use super::survey::Survey;
 use crate::window::Side;
 
@@ -127,7 +128,7 @@ pub(super) struct Probe {
 /// The probes that share a window.
 struct Group {
     back: LookBack,
-    strips: Vec<Strip>,
+    strips: Vec<RiseStrip>,
 }
 
 /// Where in the screen a probe's band is kept.
@@ -184,7 +185,7 @@ impl Screen {
     fn add_group(&mut self, probes: &[Probe], width: usize) {
         let mut strips = Vec::new();
         for cover in self.backend.cover(probes.iter().map(|probe| probe.word), width) {
-            let mut strip = Strip::new(cover);
+            let mut strip = RiseStrip::new(cover);
             for lane in cover.lanes {
                 strip.probes[lane] = self.places.len();
                 self.places.push(Place::Rise { group: self.groups.len(), strip: strips.len(), lane });
@@ -275,7 +276,7 @@ struct FourRows<'a> {
 impl FourRows<'_> {
     /// Whether these rows fail to show, for some probe of `strip`, that all its rises are inside its band.
     #[inline(always)]
-    fn leaves_doubt<V: Lanes>(&self, strip: &Strip, falls: &Falls) -> bool {
+    fn leaves_doubt<V: Lanes>(&self, strip: &RiseStrip, falls: &Falls) -> bool {
         let least = (self.first_new, self.last_old);
         let most = (self.last_new, self.first_old);
         let bound_outside = strip.rises_outside::<V>([least, most].into_iter());
@@ -286,7 +287,7 @@ impl FourRows<'_> {
 
 /// The lanes in which the rise of any row, from either side of a gap, may be outside the band.
 #[inline(always)]
-fn each_rise_outside<V: Lanes>(strip: &Strip, chunk: &Chunk, back: &mut LookBack) -> LaneSet {
+fn each_rise_outside<V: Lanes>(strip: &RiseStrip, chunk: &Chunk, back: &mut LookBack) -> LaneSet {
     if let Some(offset) = back.steady_offset() {
         return strip.rises_outside::<V>(chunk.rows().zip(chunk.rows_at_offset(offset)));
     }

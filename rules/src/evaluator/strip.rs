@@ -8,7 +8,7 @@ use super::lanes::{Cover, Lanes, MAX_LANES};
 use super::sets::LaneSet;
 
 /// Probes on the rises of neighbouring words, which one vector checks. Each array has an entry for each lane.
-pub(super) struct Strip {
+pub(super) struct RiseStrip {
     /// The words that the vector loads, and the lanes that have a probe.
     pub cover: Cover,
 
@@ -20,7 +20,7 @@ pub(super) struct Strip {
     span: [u64; MAX_LANES],
 }
 
-impl Strip {
+impl RiseStrip {
     /// Each lane starts with a band that holds every word.
     pub fn new(cover: Cover) -> Self {
         Self { cover, probes: [0; MAX_LANES], low: [0; MAX_LANES], span: [u64::MAX; MAX_LANES] }

@@ -3,7 +3,7 @@
 //! Both are the same test: take something from a word, and see whether what is left is too large. For a value that is
 //! the lower edge of its band, as `screen.rs` explains. For a total it is the word in the row above, which leaves
 //! its *step*. A fall wraps to a huge step. So each lane keeps only its greatest *remainder*, and compares that once,
-//! when the chunk is over.
+//! when the chunk is over. A vector may make it [a little too large](Lanes::ceiling), which at worst is a false alarm.
 //!
 //! ```text
 //!                 words              taken away         remainders       greatest   limit
@@ -31,6 +31,7 @@ const SWEEP_ROWS: usize = 8;
 const NARROWEST_WIDTH: usize = Layout::plain(1).width();
 /// The greatest step that is trusted to be a rise. A chunk of such steps cannot go all the way round, so a word that ends no
 /// lower than it began has never fallen. A larger step is taken for a fall, which errs on the safe side.
+/// It must be one less than a power of two, so that steps can be tested together by ORing them.
 const GREATEST_STEP: u64 = (1 << 63) / CHUNK_ROWS as u64 - 1;
 
 /// Neighbouring words, which one vector surveys. Each array has an entry for each lane, and none crosses a cache line.
@@ -184,7 +185,7 @@ impl Strip {
             greatest = if HAS_VALUES {
                 greatest.ceiling(words.sub(is_total.choose(words_above, low)))
             } else {
-                // The limit of a step is all ones, so the steps pass it together only if one does alone.
+                // Together the steps pass `GREATEST_STEP` only if one does alone.
                 greatest.or(words.sub(words_above))
             };
             words_above = words;

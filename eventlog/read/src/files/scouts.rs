@@ -2,7 +2,7 @@
 //!
 //! Such a pass spends its time on reading blocks and checking their sums. A *scout* does that first, and leaves the result
 //! in the file's atlas, so the pass can jump over the blocks. It is only a hint: the pass never waits for one, and
-//! finds the same items, damage and errors without it. The scouts begin with the last file, so they meet the pass once.
+//! checks any block that no scout has. The scouts begin with the last file, and are recalled when the pass ends.
 //!
 //! ```text
 //! files    0    1    2    3    4    5
