@@ -207,19 +207,22 @@ mod neon {
     pub fn take(strip: &mut Strip, swath: Swath) {
         let Swath { count, rows_before, .. } = swath;
         let slots = &mut strip.differences[rows_before..rows_before + count];
-        let mut references: [int64x2_t; 2] = cast(strip.references);
-        let moving: [uint64x2_t; 2] = cast(strip.moving);
+        // Each half has variables of its own, because the compiler would keep an array of vectors on the stack.
+        let [mut low_references, mut high_references]: [int64x2_t; 2] = cast(strip.references);
+        let [low_moving, high_moving]: [uint64x2_t; 2] = cast(strip.moving);
         let (mut least, mut most) = (vdupq_n_s32(i32::MAX), vdupq_n_s32(i32::MIN));
         swath.for_each_row(slots, |words, slot| {
-            let words: [int64x2_t; 2] = pod_read_unaligned(cast_slice(words));
-            let (low, high) = (vsubq_s64(words[0], references[0]), vsubq_s64(words[1], references[1]));
+            let load = |half: &[u64]| pod_read_unaligned::<int64x2_t>(cast_slice(half));
+            let (low_words, high_words) = (load(&words[..2]), load(&words[2..]));
+            let (low, high) = (vsubq_s64(low_words, low_references), vsubq_s64(high_words, high_references));
             let clamped = vqmovn_high_s64(vqmovn_s64(low), high);
             least = vminq_s32(least, clamped);
             most = vmaxq_s32(most, clamped);
             *slot = Aligned(cast([low, high]));
-            references = [0, 1].map(|half| vbslq_s64(moving[half], words[half], references[half]));
+            low_references = vbslq_s64(low_moving, low_words, low_references);
+            high_references = vbslq_s64(high_moving, high_words, high_references);
         });
-        strip.references = cast(references);
+        strip.references = cast([low_references, high_references]);
         let is_exact = count > 0 && vminvq_s32(least) > i32::MIN && vmaxvq_s32(most) < i32::MAX;
         let widened = |lanes: int32x4_t| cast::<_, [i32; LANES]>(lanes).map(i64::from);
         let bounds = if is_exact {
