@@ -98,11 +98,6 @@ fn cpu_so_far(child: &Child) -> Result<Duration> {
     Ok(total)
 }
 
-/// The least that so many `runs` used.
-pub fn least_of(runs: usize, command: &mut Command) -> Result<Usage> {
-    (0..runs).try_fold(Usage::MOST, |least, _| Ok(least.least(run(command)?)))
-}
-
 /// What a program that must succeed prints on stdout.
 pub fn output(command: &mut Command) -> Result<String> {
     let output = command.output().with_context(|| format!("cannot run {command:?}"))?;

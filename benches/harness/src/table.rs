@@ -9,8 +9,11 @@ pub fn row(name: &str, cells: &[String]) {
     println!("| {name} | {} |", cells.join(" | "));
 }
 
-/// Two or three digits, which is all that a shared machine can measure.
+/// Two or three digits, which is all that a shared machine can measure. NaN stands for what it could not.
 pub fn figure(number: f64) -> String {
+    if number.is_nan() {
+        return "unknown".to_owned();
+    }
     let decimals = match number {
         ..3.0 => 2,
         ..100.0 => 1,

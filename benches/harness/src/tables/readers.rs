@@ -12,7 +12,8 @@ use crate::past;
 use crate::process::{self, Usage};
 use crate::table::{self, figure};
 
-const RUNS: usize = 3;
+/// Whatever is compared takes turns for so many rounds, so that a busy spell on the machine slows all alike.
+const ROUNDS: usize = 5;
 const LARGE_SAMPLES: u64 = 55_000_000;
 const HOSTS: usize = 8;
 const MINUTE_SAMPLES: u64 = 600_000;
@@ -32,20 +33,16 @@ fn megabytes(kit: &Kit, name: &str) -> Result<u64> {
 
 fn time(kit: &Kit, arguments: &str) -> Result<Usage> {
     // `replay` warns that there are several runs.
-    process::least_of(RUNS, kit.traceback(arguments).stderr(Stdio::null()))
+    process::run(kit.traceback(arguments).stderr(Stdio::null()))
 }
 
-/// The same, where the file `name` has left the page cache before each run.
+/// The same, where the file `name` has left the page cache.
 fn time_from_disk(kit: &Kit, name: &str, arguments: &str) -> Result<Usage> {
     let file = File::open(kit.path(name))?;
     // Only clean pages can be dropped.
     file.sync_all()?;
-    let mut least = Usage::MOST;
-    for _ in 0..RUNS {
-        fadvise(&file, 0, None, Advice::DontNeed)?;
-        least = least.least(process::run(&mut kit.traceback(arguments))?);
-    }
-    Ok(least)
+    fadvise(&file, 0, None, Advice::DontNeed)?;
+    time(kit, arguments)
 }
 
 /// Does `work`, and whatever that starts, on one core.
@@ -66,22 +63,27 @@ fn print_large(kit: &Kit) -> Result<()> {
         &title,
         "Command | From the disk, s | ÷ `events` | From the page cache, s | ÷ `events` | Peak MiB",
     );
-    let mut of_events = None;
-    for (name, command) in [
+    let commands = [
         ("`events`", "events".to_owned()),
         ("`explain`, of 10 s", format!("explain {span}")),
         ("`show`, of 10 s", format!("show {span}")),
         ("`show`, of the event", "show".to_owned()),
         ("`verify`", "verify".to_owned()),
-    ] {
-        let arguments = format!("{command} large.tbr");
-        let (cold, warm) = (time_from_disk(kit, "large.tbr", &arguments)?, time(kit, &arguments)?);
-        let [cold_events, warm_events] = *of_events.get_or_insert([cold, warm]);
-        let mut cells = Vec::new();
-        for (usage, events) in [(cold, cold_events), (warm, warm_events)] {
-            cells.extend([figure(usage.wall_s), figure(usage.wall_s / events.wall_s)]);
+    ];
+    let (mut cold, mut warm) = (vec![Usage::MOST; commands.len()], vec![Usage::MOST; commands.len()]);
+    for _ in 0..ROUNDS {
+        for (index, (_, command)) in commands.iter().enumerate() {
+            let arguments = format!("{command} large.tbr");
+            cold[index] = cold[index].least(time_from_disk(kit, "large.tbr", &arguments)?);
+            warm[index] = warm[index].least(time(kit, &arguments)?);
         }
-        cells.push(format!("{:.0}", warm.peak_mib));
+    }
+    for (index, (name, _)) in commands.iter().enumerate() {
+        let mut cells = Vec::new();
+        for usages in [&cold, &warm] {
+            cells.extend([figure(usages[index].wall_s), figure(usages[index].wall_s / usages[0].wall_s)]);
+        }
+        cells.push(format!("{:.0}", warm[index].peak_mib));
         table::row(name, &cells);
     }
     Ok(std::fs::remove_file(kit.path("large.tbr"))?)
@@ -97,7 +99,11 @@ fn print_many(kit: &Kit, samples: u64, commands: &[&str]) -> Result<()> {
     table::begin(&title, "Command | One core, s | All cores, s | Ratio | Peak MiB");
     for command in commands {
         let arguments = format!("{command} rack");
-        let (one, all) = (on_one_core(|| time(kit, &arguments))?, time(kit, &arguments)?);
+        let [mut one, mut all] = [Usage::MOST; 2];
+        for _ in 0..ROUNDS {
+            one = one.least(on_one_core(|| time(kit, &arguments))?);
+            all = all.least(time(kit, &arguments)?);
+        }
         let name = format!("`{}`", command.split(' ').next().unwrap_or(command));
         let ratio = one.wall_s / all.wall_s;
         table::row(
@@ -115,15 +121,21 @@ fn print_csv(kit: &Kit) -> Result<()> {
         &format!("A CSV file of {} MB", megabytes(kit, "table.csv")?),
         "On one core | Time, s | ÷ ours",
     );
-    let ours = on_one_core(|| time(kit, "replay table.csv"))?;
+    let version = process::output(Command::new("duckdb").arg("--version")).ok();
+    let mut duckdb = Command::new("duckdb");
+    duckdb.current_dir(kit.path("")).args(["-c", "SET threads = 1; CREATE TABLE rows AS FROM 'table.csv'"]);
+    let [mut ours, mut theirs] = [Usage::MOST; 2];
+    for _ in 0..ROUNDS {
+        ours = ours.least(on_one_core(|| time(kit, "replay table.csv"))?);
+        if version.is_some() {
+            theirs = theirs.least(on_one_core(|| process::run(&mut duckdb))?);
+        }
+    }
     table::row("`replay`, with 32 rules", &[figure(ours.wall_s), figure(1.0)]);
-    let Ok(version) = process::output(Command::new("duckdb").arg("--version")) else {
+    let Some(version) = version else {
         println!("\nDuckDB's `duckdb` is not on the PATH, so it was not timed.");
         return Ok(());
     };
-    let mut duckdb = Command::new("duckdb");
-    duckdb.current_dir(kit.path("")).args(["-c", "SET threads = 1; CREATE TABLE rows AS FROM 'table.csv'"]);
-    let theirs = on_one_core(|| process::least_of(RUNS, &mut duckdb))?;
     let name = format!("DuckDB {}, into a table", version.split(' ').next().unwrap_or_default());
     table::row(&name, &[figure(theirs.wall_s), figure(theirs.wall_s / ours.wall_s)]);
     Ok(())

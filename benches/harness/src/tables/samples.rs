@@ -18,8 +18,15 @@ const LIVE: Workload = Workload { is_live: true, ..QUIET };
 struct Case {
     name: &'static str,
     workload: Workload,
-    /// How many more samples the long run has than the short one.
+    /// How many more samples the baseline's long run has than its short one.
     samples: u64,
+}
+
+impl Case {
+    /// The others are so quick in a quiet run that, with as few samples as the baseline has, their start would drown those.
+    fn samples_for(&self, runner: Runner) -> u64 {
+        if runner == Runner::Baseline || self.workload.is_storm { self.samples } else { 4 * self.samples }
+    }
 }
 
 const fn case(name: &'static str, samples: u64, workload: Workload) -> Case {
@@ -29,7 +36,7 @@ const fn case(name: &'static str, samples: u64, workload: Workload) -> Case {
 const CASES: [Case; 9] = [
     case("Quiet", 4_000_000, QUIET),
     case("Quiet, 1 counter and 1 rule", 20_000_000, Workload { counters: 1, rules: 1, ..QUIET }),
-    case("Quiet, 512 rules", 1_000_000, Workload { rules: 512, ..QUIET }),
+    case("Quiet, 512 rules", 2_000_000, Workload { rules: 512, ..QUIET }),
     case("Quiet, 128 counters and 256 rules", 600_000, Workload { counters: 128, rules: 256, ..QUIET }),
     case("Every row to both files", 400_000, Workload::STORM),
     case("Every row to the recording alone", 400_000, Workload::RECORDING),
@@ -54,16 +61,19 @@ const LIVE_CASES: [(&str, Workload); 4] = [
 struct Cost {
     short: Usage,
     long: Usage,
+    /// How many more samples those have.
+    samples: u64,
 }
 
 impl Cost {
-    const UNKNOWN: Self = Self { short: Usage::MOST, long: Usage::MOST };
+    const UNKNOWN: Self = Self { short: Usage::MOST, long: Usage::MOST, samples: 0 };
 
     fn add_round(&mut self, kit: &Kit, case: &Case, runner: Runner) -> Result<()> {
         // By then the history is full, and a storm has begun.
         let short_samples = case.workload.depth + 1024;
+        self.samples = case.samples_for(runner);
         for (usage, samples) in
-            [(&mut self.short, short_samples), (&mut self.long, short_samples + case.samples)]
+            [(&mut self.short, short_samples), (&mut self.long, short_samples + self.samples)]
         {
             *usage = usage.least(process::run(&mut case.workload.command(kit, runner, samples)?)?);
             if runner == Runner::Ours {
@@ -73,8 +83,10 @@ impl Cost {
         Ok(())
     }
 
-    fn ns_for_each_sample(&self, case: &Case) -> f64 {
-        (self.long.cpu_s - self.short.cpu_s) * 1e9 / case.samples as f64
+    /// NaN unless the samples took longer than the start and the exit, whose noise could otherwise be all that is measured.
+    fn ns_for_each_sample(&self) -> f64 {
+        let samples_s = self.long.cpu_s - self.short.cpu_s;
+        if samples_s < self.short.cpu_s { f64::NAN } else { samples_s * 1e9 / self.samples as f64 }
     }
 }
 
@@ -117,7 +129,7 @@ pub fn print(kit: &Kit) -> Result<()> {
             baseline.add_round(kit, case, Runner::Baseline)?;
             ours.add_round(kit, case, Runner::Ours)?;
         }
-        let [floor, baseline, ours] = [floor, baseline, ours].map(|cost| cost.ns_for_each_sample(case));
+        let [floor, baseline, ours] = [floor, baseline, ours].map(|cost| cost.ns_for_each_sample());
         table::row(case.name, &[floor, baseline, ours, baseline / ours, ours / floor].map(figure));
     }
     Ok(())
@@ -153,12 +165,12 @@ pub fn print_scale(kit: &Kit) -> Result<()> {
         ("Counters, and rules", Workload { counters: 10 * QUIET.counters, rules: 10 * QUIET.rules, ..QUIET }),
     ] {
         let mut cells = Vec::new();
-        for (is_storm, values) in [(false, 200_000_000), (true, 20_000_000)] {
+        for (is_storm, values) in [(false, 100_000_000), (true, 20_000_000)] {
             let case = case(name, values / workload.counters as u64, Workload { is_storm, ..workload });
             case.workload.prepare(kit)?;
             let mut cost = Cost::UNKNOWN;
             (0..ROUNDS).try_for_each(|_| cost.add_round(kit, &case, Runner::Ours))?;
-            cells.extend([figure(cost.ns_for_each_sample(&case)), format!("{:.0}", cost.long.peak_mib)]);
+            cells.extend([figure(cost.ns_for_each_sample()), format!("{:.0}", cost.long.peak_mib)]);
             if !is_storm {
                 cells.push(format!("{:.0}", cost.short.cpu_s * 1e3));
             }
