@@ -223,3 +223,36 @@ impl Signal {
 fn combined(role: Role, earlier: f32, amount: f64) -> f32 {
     if role.is_gauge() { amount as f32 } else { earlier.max(0.0) + amount as f32 }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use traceback_eventlog::{CounterInfo, Header};
+
+    use super::*;
+    use crate::run::Run;
+
+    #[test]
+    fn the_quick_ways_to_add_and_to_sum_agree_with_the_plain_ones() {
+        let run = Run::new(Arc::new(Header { counters: vec![CounterInfo::default()], ..Header::default() }));
+        for seed in 0..400 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let role = if random.bool() { Role::Temperature } else { Role::PausesSent };
+            let [mut quick, mut plain] = [(); 2].map(|()| Signal::new(role, run.counters()[0].clone()));
+            let mut slice = random.usize(..4);
+            for _ in 0..random.usize(..30) {
+                // Most stay in their slice, but some go back, and some leave a hole.
+                slice = slice.saturating_add_signed(random.choice([-1, 0, 0, 0, 1, 3]).unwrap());
+                let amount = random.choice([0.0, 0.0, 0.0, 1.0, 7.5]).unwrap();
+                quick.add(slice, amount);
+                plain.add_anywhere(slice, amount);
+            }
+            let end = slice + 5;
+            assert!((0..end).all(|at| quick.at(at).total_cmp(&plain.at(at)).is_eq()), "seed {seed}");
+            let slices = random.usize(..end)..random.usize(..end);
+            let sum: f64 = slices.clone().map(|slice| plain.or_zero(slice)).sum();
+            assert_eq!(quick.sum(&slices), sum, "seed {seed}");
+        }
+    }
+}
